@@ -63,7 +63,7 @@ public:
         std::int64_t bytes = 0;
         for (std::size_t i = 0; i < roles.size(); ++i) {
             const TensorSpec& tensor = graph().tensors[i];
-            if (roles[i] == TensorRole::output) bytes += sector_bytes(tensor);
+            if (roles[i] == TensorRole::output) bytes += sector_bytes(tensor) + partial_sector_bytes(tensor);
             if (roles[i] == TensorRole::input)
                 bytes += sector_bytes(tensor) * (must_be_read_twice(tensor) ? 2 : 1);
         }

@@ -39,6 +39,23 @@ Starts repeat_along(const Starts& starts, const Axis& axis) {
     return repeated;
 }
 
+struct Runs {
+    std::int64_t bytes = 0;
+    Starts starts{};
+};
+
+/// The tensor as equal runs of memory, each of which goes on while its gaps are at most this long.
+Runs runs_of(const TensorSpec& tensor, std::int64_t longest_gap) {
+    if (volume(tensor.dims) == 0) return {};
+    const std::vector<Axis> axes = moving_axes(tensor);
+    Runs runs{size_of(tensor.type), {1}};
+    auto axis = axes.begin();
+    for (; axis != axes.end() && axis->step - runs.bytes <= longest_gap; ++axis)
+        runs.bytes += (axis->extent - 1) * axis->step;
+    for (; axis != axes.end(); ++axis) runs.starts = repeat_along(runs.starts, *axis);
+    return runs;
+}
+
 }  // namespace
 
 std::int64_t element_bytes(const GraphSpec& graph) {
@@ -58,21 +75,20 @@ std::int64_t element_bytes(const GraphSpec& graph) {
 }
 
 std::int64_t sector_bytes(const TensorSpec& tensor) {
-    if (volume(tensor.dims) == 0) return 0;
-    const std::vector<Axis> axes = moving_axes(tensor);
-
-    // A run goes on while its gaps are too short to hold a sector.
-    std::int64_t run = size_of(tensor.type);
-    auto axis = axes.begin();
-    for (; axis != axes.end() && axis->step - run < sector_size; ++axis)
-        run += (axis->extent - 1) * axis->step;
-
-    Starts starts{1};
-    for (; axis != axes.end(); ++axis) starts = repeat_along(starts, *axis);
+    const Runs runs = runs_of(tensor, sector_size - 1);  // a shorter gap cannot hold a sector
     std::int64_t sectors = 0;
     for (std::int64_t start = 0; start < sector_size; ++start)
-        sectors += starts[start] * ((start + run + sector_size - 1) / sector_size);
+        sectors += runs.starts[start] * ((start + runs.bytes + sector_size - 1) / sector_size);
     return sectors * sector_size;
+}
+
+std::int64_t partial_sector_bytes(const TensorSpec& tensor) {
+    const Runs runs = runs_of(tensor, 0);
+    std::int64_t whole = 0;
+    for (std::int64_t start = 0; start < sector_size; ++start)
+        whole += runs.starts[start] *
+                 std::max<std::int64_t>((start + runs.bytes) / sector_size - (start > 0 ? 1 : 0), 0);
+    return sector_bytes(tensor) - whole * sector_size;
 }
 
 double instruction_count(const GraphSpec& graph) {

@@ -15,6 +15,9 @@ std::int64_t element_bytes(const GraphSpec& graph);
 /// The bytes of the sectors that a tensor's elements touch, if its lowest element starts one.
 std::int64_t sector_bytes(const TensorSpec& tensor);
 
+/// Of those, the sectors that it fills only in part. Memory must read such a sector to write it.
+std::int64_t partial_sector_bytes(const TensorSpec& tensor);
+
 /// A rough count of instructions, from the costs in the table of modes.
 double instruction_count(const GraphSpec& graph);
 

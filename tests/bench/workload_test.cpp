@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "bench/leading_dim.hpp"
@@ -22,13 +23,16 @@ const Workload& named(const std::vector<Workload>& workloads, const std::string&
     return *found;
 }
 
-std::int64_t count_sectors(const TensorSpec& spec) {
+/// The bytes that a tensor has in each sector.
+std::map<std::int64_t, int> count_sectors(const TensorSpec& spec) {
     const reference::HostTensor tensor(spec);
-    std::set<std::int64_t> sectors;
-    for (std::int64_t i = 0; i < volume(spec.dims); ++i)
-        sectors.insert(
-            (static_cast<std::int64_t>(tensor.origin()) + tensor.offset_of(i) * size_of(spec.type)) / 32);
-    return std::ssize(sectors);
+    std::map<std::int64_t, int> sectors;
+    for (std::int64_t i = 0; i < volume(spec.dims); ++i) {
+        const std::int64_t byte =
+            static_cast<std::int64_t>(tensor.origin()) + tensor.offset_of(i) * size_of(spec.type);
+        sectors[byte / 32] += size_of(spec.type);
+    }
+    return sectors;
 }
 
 }  // namespace
@@ -59,7 +63,10 @@ TEST_CASE("sectors agree with a count of every element's") {
             stride *= spec.dims.back() + random.pick({0, 0, 1, 3, 50});
         }
         INFO(describe(spec.dims) << describe(spec.strides));
-        CHECK(sector_bytes(spec) == 32 * count_sectors(spec));
+        const auto sectors = count_sectors(spec);
+        CHECK(sector_bytes(spec) == 32 * std::ssize(sectors));
+        CHECK(partial_sector_bytes(spec) ==
+              32 * std::ranges::count_if(sectors, [](const auto& sector) { return sector.second < 32; }));
     }
 }
 
