@@ -39,7 +39,7 @@ public:
 
     void print() {
         const RunMask kept = tile_.all_runs() & ~rows_ & ~split_;
-        if (!context_.variant.combines_lanes && context_.variant.stagings.empty())
+        if (!context_.variant.combines_lanes && context_.variant.staging_bytes == 0)
             leave_if_idle(kept & ~tile_.looped_runs());
         nest(kept, all_roots_, 0, [&] { print_split_runs(); });
     }
@@ -65,7 +65,7 @@ private:
         for (const int step : steady) {
             for (const Element& element : tile_.elements(values_.varies(step))) values_.at(step, element);
         }
-        tile_.loop(run,
+        tile_.loop(run, context_.variant.turns_back && sweep % 2 == 1,
                    [&] { exchanges_.repeatable([&] { nest(runs & ~(1U << run), roots, sweep, body); }); });
     }
 
@@ -102,14 +102,27 @@ private:
             if (rows_ != 0 && (values_.varies(step) & rows_) == 0) return true;
             return is_resident && context_.variant.accesses[kernel_.body[step].attribute].is_early;
         });
-        if (const RunMask looped = split_ & tile_.looped_runs(); looped != 0)
-            loads_.prefetch(std::countr_zero(looped));
+        if (is_resident) prefetch();
         std::vector<std::vector<int>> roots;
         for (int sweep = 0; sweep < context_.variant.sweeps; ++sweep) roots.push_back(roots_of(sweep));
         Stash stash(context_, values_, roots);
         for (int sweep = 0; sweep < context_.variant.sweeps; ++sweep)
             print_sweep(sweep, roots[sweep], is_resident, partials, stash);
         store_tile(context_, values_, loads_, row_stores_);
+    }
+
+    void prefetch() {
+        using Kind = Access::Prefetch;
+        loads_.prefetch(Kind::own_tile, tile_, Condition(always));
+        const std::vector<Access>& accesses = context_.variant.accesses;
+        if (std::ranges::count(accesses, Kind::later_tile, &Access::prefetch) == 0) return;
+        if (const RunMask looped = split_ & tile_.looped_runs(); looped != 0) {
+            auto [later, exists] = tile_.next(std::countr_zero(looped));
+            loads_.prefetch(Kind::later_tile, later, exists);
+        } else if (context_.variant.groups_ahead > 0) {
+            auto [later, exists] = tile_.ahead(context_.variant.groups_ahead);
+            loads_.prefetch(Kind::later_tile, later, exists);
+        }
     }
 
     /// The steps whose values a sweep reduces or stores.

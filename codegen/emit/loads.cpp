@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "codegen/emit/slabs.hpp"
+
 namespace hipfuse::emit {
 namespace {
 
@@ -107,34 +109,60 @@ std::string Loads::chunk_value(int operand, const Element& element) {
     }
 }
 
-std::string Loads::contiguous_pack(int operand, int run, const Element& element) {
+/// Asks for memory ahead of a pack, once for each line's worth of the tile.
+void Loads::prefetch_lines(int operand, const Element& element, const std::string& address) {
+    constexpr int line_bytes = 64;
+    const Access& access = context_.variant.accesses[operand];
+    if (access.bytes_ahead == 0) return;
+    const std::int64_t step = access.runs[0].segments[0].stride.constant * access.ways *
+                              size_of(context_.kernel.operands[operand].type);
+    const std::int64_t first = element[0] * step;
+    for (std::int64_t line = round_up(first, line_bytes); line < first + context_.variant.pack * step;
+         line += line_bytes)
+        context_.writer.once("hf::prefetch({}, {});", address, line - first + access.bytes_ahead);
+}
+
+/// Where a pack along a run starts, and how many of its elements are inside, unless all are.
+Loads::Extent Loads::find_pack(int operand, int run, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
     Tile& tile = context_.tile;
     const Condition is_live = tile.is_inside(element, context_.addressed_runs(operand));
     const Index offset = is_live == never ? 0
                                           : tile.offset(access.runs, element) + IndexMath::of(access.offset) +
                                                 indexed(operand, element).offset;
-    const std::string address = context_.address(operand, offset, true);
+    Extent pack{context_.address(operand, offset, true)};
+    if (run == 0) prefetch_lines(operand, element, pack.address);
     const Index room = tile.has_partial_vectors(run) ? tile.extent(run) - tile.position(run, element)
                                                      : context_.variant.pack;
-    if (access.ways > 1) {
-        context_.writer.require("pairs.hpp");
-        const bool is_whole = is_live == always && room.least() >= context_.variant.pack;
-        const std::string count =
-            is_whole ? "HF_PACK" : fmt::format("{} ? {} : 0", is_live, context_.math.signed_text(room));
-        return fmt::format("{}.phase[{}]", context_.writer.let("hf::load_pairs({}, {})", address, count),
-                           access.phase);
-    }
-    if (is_live == always && room.least() >= context_.variant.pack)
-        return context_.writer.let("hf::load_pack({})", address);
-    return context_.writer.let("hf::load_pack({}, {} ? {} : 0)", address, is_live,
-                               context_.math.signed_text(room));
+    if (is_live != always || room.least() < context_.variant.pack)
+        pack.count = fmt::format("{} ? {} : 0", is_live, context_.math.signed_text(room));
+    return pack;
+}
+
+std::string Loads::contiguous_pack(int operand, int run, const Element& element) {
+    const Extent pack = find_pack(operand, run, element);
+    return context_.writer.let("hf::load_pack({}{}{})", pack.address, pack.count.empty() ? "" : ", ",
+                               pack.count);
+}
+
+/// One field of the records that start at an element.
+std::string Loads::field_pack(int operand, const Element& element, int fields, int field) {
+    const Extent pack = find_pack(operand, 0, element);
+    context_.writer.require("fields.hpp");
+    const std::string all = context_.writer.let("hf::load_fields<{}>({}, {})", fields, pack.address,
+                                                pack.count.empty() ? "HF_PACK" : pack.count);
+    return fmt::format("{}.field[{}]", all, field);
 }
 
 std::string Loads::pack_bits(int operand, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
     Writer& writer = context_.writer;
+    if (access.chunk.run == 0 && access.ways > 1)
+        return field_pack(operand, element, access.ways, access.phase);
     if (access.chunk.run == 0) return contiguous_pack(operand, 0, element);
+    if (const int run = access.chunk.run; access.chunk.outer == 0)
+        return field_pack(operand, restricted(element, ~(1U << run)), context_.tile.factors(run).vector,
+                          element[run]);
     if (is_splat(access)) return writer.let("hf::splat({})", bits(context_.tile, operand, element));
 
     const int across = access.chunk.run;
@@ -183,6 +211,22 @@ void Loads::finish_staged(int operand) {
     }
 }
 
+void Loads::read_slabs(std::vector<int> operands) {
+    std::erase_if(operands, [&](int operand) {
+        return context_.variant.accesses[operand].slab_start < 0 ||
+               context_.writer.recall(memo_key(operand, context_.tile.elements(0)[0]));
+    });
+    if (operands.empty()) return;
+    claim_staged_tile();
+    for (const int operand : operands) SlabPrinter(context_, operand).fetch();
+    context_.writer.line("hf::await_slabs();");
+    for (const int operand : operands) {
+        SlabPrinter slab(context_, operand);
+        for (const Element& element : context_.tile.elements(context_.variant.accesses[operand].varies))
+            context_.writer.remember(memo_key(operand, element), slab.read(element));
+    }
+}
+
 void Loads::start_direct(int operand) {
     const Access& access = context_.variant.accesses[operand];
     for (const Element& element : context_.tile.elements(access.varies)) {
@@ -201,10 +245,11 @@ void Loads::start(const std::vector<int>& operands) {
     for (const int operand : operands) {
         if (accesses[operand].staging >= 0) {
             start_staged(operand);
-        } else if (accesses[operand].index_strides.empty()) {
+        } else if (accesses[operand].index_strides.empty() && accesses[operand].slab_start < 0) {
             start_direct(operand);
         }
     }
+    read_slabs(operands);
     for (const int operand : operands) {
         if (accesses[operand].staging >= 0) finish_staged(operand);
     }
@@ -214,37 +259,42 @@ void Loads::start(const std::vector<int>& operands) {
     }
 }
 
-void Loads::prefetch(int run) {
+void Loads::prefetch(Access::Prefetch kind, Tile& tile, const Condition& exists) {
     for (int operand = 0; operand < std::ssize(context_.variant.accesses); ++operand) {
         const Access& access = context_.variant.accesses[operand];
-        if (!access.is_prefetched || access.phase > 0 || !access.index_strides.empty()) continue;
-        Tile next = context_.tile.next(run);
-        for (const Element& element : next.elements(access.varies)) {
-            if (element[0] % next.factors(0).vector != 0) continue;
-            const Condition is_inside =
-                context_.writer.both(next.is_inside(element, access.varies),
-                                     context_.math.is_below(next.position(run, element), next.extent(run)));
-            const Index offset = next.offset(access.runs, element) + IndexMath::of(access.offset);
-            context_.writer.line("if ({}) hf::prefetch({});", is_inside, context_.address(operand, offset));
+        if (access.prefetch != kind || access.phase > 0 || !access.index_strides.empty()) continue;
+        for (const Element& element : tile.elements(access.varies)) {
+            const auto is_in_vector = [&](int run) {
+                return run >= 0 && element[run] % tile.factors(run).vector != 0;
+            };
+            if (is_in_vector(0) || is_in_vector(access.chunk.run) || is_in_vector(access.chunk.outer))
+                continue;
+            const Condition is_inside = context_.writer.both(exists, tile.is_inside(element, access.varies));
+            const Index offset = tile.offset(access.runs, element) + IndexMath::of(access.offset);
+            context_.writer.line("hf::prefetch({}, {});", context_.address(operand, offset), is_inside);
         }
     }
 }
 
 std::string Loads::value(int operand, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
+    const std::string codec = context_.codec(context_.kernel.operands[operand].type);
     std::string source;
-    if (access.staging >= 0) {
-        finish_staged(operand);
+    if (access.staging >= 0 || access.slab_start >= 0) {
+        start({operand});
         source = context_.writer.recall(memo_key(operand, element)).value_or("");
     } else if (context_.has_packs()) {
+        if (access.chunk.run == 0 && access.ways == 1) {
+            if (const Extent pack = find_pack(operand, 0, element); pack.count.empty())
+                return context_.writer.let("hf::load_values({}(), {})", codec, pack.address);
+        }
         source = pack_bits(operand, element);
     } else if (access.chunk.run >= 0) {
         return chunk_value(operand, element);
     } else {
         source = bits(context_.tile, operand, element);
     }
-    return context_.writer.let("{}::decode({})", context_.codec(context_.kernel.operands[operand].type),
-                               source);
+    return context_.writer.let("{}::decode({})", codec, source);
 }
 
 std::string Loads::coordinate(int operand, const Element& element) {

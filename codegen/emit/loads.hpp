@@ -15,8 +15,8 @@ public:
     /// Starts every read of these operands in the present tile, so that they are all under way at once.
     void start(const std::vector<int>& operands);
 
-    /// Asks the cache for what the next trip of a run's loop will read.
-    void prefetch(int run);
+    /// Asks the cache for a tile of the operands that want this kind of prefetch.
+    void prefetch(Access::Prefetch kind, Tile& tile, const Condition& exists);
 
     /// An element's value in its register type.
     std::string value(int operand, const Element& element);
@@ -40,9 +40,17 @@ private:
     void start_direct(int operand);
     std::string chunk_value(int operand, const Element& element);
     std::string pack_bits(int operand, const Element& element);
+    void prefetch_lines(int operand, const Element& element, const std::string& address);
+    struct Extent {
+        std::string address;
+        std::string count;
+    };
+    Extent find_pack(int operand, int run, const Element& element);
+    std::string field_pack(int operand, const Element& element, int fields, int field);
     std::string contiguous_pack(int operand, int run, const Element& element);
     std::vector<std::string> start_staged(int operand);
     void finish_staged(int operand);
+    void read_slabs(std::vector<int> operands);
 
     const Context& context_;
     ValueAt value_at_;

@@ -1,5 +1,9 @@
 #include "codegen/emit/stores.hpp"
 
+#include <algorithm>
+
+#include "codegen/emit/slabs.hpp"
+
 namespace hipfuse::emit {
 namespace {
 
@@ -45,9 +49,17 @@ public:
             write_pack(element);
         } else if (access_.chunk.run >= 0) {
             write_chunk(element);
+        } else if (has_slab()) {
+            SlabPrinter(context_, store_.operand).write(element, encoded(element));
         } else if (access_.staging < 0) {
             write_one(tile_, element, encoded(element));
         }
+    }
+
+    bool has_slab() const { return access_.slab_start >= 0; }
+
+    void flush_slab() {
+        if (has_slab()) SlabPrinter(context_, store_.operand).flush(writes_);
     }
 
     void write_staged() {
@@ -89,10 +101,39 @@ private:
                          bits, writes);
     }
 
+    /// Whole packs go in twos where they can, as a narrow type then fills a register.
+    bool write_whole_pack(const Element& element) {
+        if (access_.chunk.run != 0 || access_.ways > 1 || !is_whole(element)) return false;
+        const int pack = context_.variant.pack;
+        Element first = element;
+        Element second = element;
+        const bool is_first = element[0] / pack % 2 == 0;
+        (is_first ? second : first)[0] += is_first ? pack : -pack;
+        const bool is_pair = second[0] < tile_.factors(0).per_lane() && is_whole(second) &&
+                             access_.runs[0].segments.size() == 1 &&
+                             access_.runs[0].segments[0].extent.is(0) && access_.repeats.empty();
+        const std::string where = address(element, tile_.offset(access_.runs, element));
+        if (is_pair && is_first) return true;
+        std::vector<std::string> names{values_.at(store_.step, is_pair ? first : element)};
+        if (is_pair) names.push_back(values_.at(store_.step, second));
+        const Condition writes = is_writer(tile_, element, Condition(always));
+        writer_.line("if ({}) hf::{}_values({}(), {}{}, {});", writes,
+                     access_.bypasses_cache ? "stream" : "store", context_.codec(type_), where,
+                     is_pair ? " - HF_PACK" : "", fmt::join(names, ", "));
+        return true;
+    }
+
+    bool is_whole(const Element& element) {
+        return tile_.is_inside(element, runs_) == always &&
+               (!tile_.has_partial_vectors(0) ||
+                (tile_.extent(0) - tile_.position(0, element)).least() >= context_.variant.pack);
+    }
+
     void write_pack(const Element& element) {
         const int pack = context_.variant.pack;
         const Condition is_live = tile_.is_inside(element, runs_);
         if (is_live == never) return;
+        if (write_whole_pack(element)) return;
         const std::string bits = encoded(element);
         if (access_.chunk.run != 0) {
             Element lane = element;
@@ -105,15 +146,14 @@ private:
         const std::string where = address(element, tile_.offset(access_.runs, element));
         const Index room = tile_.has_partial_vectors(0) ? tile_.extent(0) - tile_.position(0, element) : pack;
         if (access_.ways > 1) {
-            writer_.require("pairs.hpp");
+            writer_.require("fields.hpp");
             const std::string second = writer_.let("{}::encode({})", context_.codec(type_),
                                                    values_.at(interleaved_steps()[1], element));
             writer_.line("if ({}) hf::store_pairs({}, {}, {}, {});", writes, where, bits, second,
                          math_.signed_text(room));
             return;
         }
-        writer_.line("if ({}) hf::{}_pack({}, {}{});", writes,
-                     access_.bypasses_cache && room.least() >= pack ? "stream" : "store", where, bits,
+        writer_.line("if ({}) hf::store_pack({}, {}{});", writes, where, bits,
                      room.least() >= pack ? "" : ", " + math_.signed_text(room));
     }
 
@@ -195,6 +235,8 @@ void store_tile(const Context& context, Values& values, Loads& loads,
         writers.emplace_back(context, values, loads, store);
         runs |= context.addressed_runs(store.operand);
     }
+    const bool has_slabs = std::ranges::any_of(writers, &StoreWriter::has_slab);
+    if (has_slabs) loads.claim_staged_tile();
     for (const Element& element : context.tile.elements(runs)) {
         for (StoreWriter& writer : writers) {
             if (writer.covers(element)) writer.compute(element);
@@ -203,6 +245,8 @@ void store_tile(const Context& context, Values& values, Loads& loads,
             if (writer.covers(element)) writer.write(element);
         }
     }
+    if (has_slabs) context.writer.line("hf::barrier();");
+    for (StoreWriter& writer : writers) writer.flush_slab();
     for (StoreWriter& writer : writers) writer.write_staged();
 }
 

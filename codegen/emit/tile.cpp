@@ -22,24 +22,37 @@ Tile::Tile(Writer& writer, IndexMath& math, const Variant& variant)
         writer.line("const ix group = HF_GROUP{};", variant.has_first_group ? " + first_group" : "");
     spread_lanes(first_axes(runs_.size()));
 
-    Index rest = IndexMath::variable("group", 0, groups - 1);
-    for (const int run : variant.group_order) {
-        const Variant::Run& own = variant.runs[run];
-        const IndexMath::Division division =
-            run == variant.group_order.back() ? IndexMath::Division{0, rest} : math.divide(rest, own.groups);
+    group_ = IndexMath::variable("group", 0, groups - 1);
+    if (variant.runs_backward)
+        group_ = IndexMath::variable(math.text(all_groups() - 1 - group_), 0, groups - 1);
+    place_group(group_);
+}
+
+Index Tile::all_groups() const {
+    Index all = 1;
+    for (const Variant::Run& run : variant_.runs) all = math_.times(all, run.groups);
+    return all;
+}
+
+void Tile::place_group(Index rest) {
+    for (const int run : variant_.group_order) {
+        const Variant::Run& own = variant_.runs[run];
+        const IndexMath::Division division = run == variant_.group_order.back()
+                                                 ? IndexMath::Division{0, rest}
+                                                 : math_.divide(rest, own.groups);
         runs_[run].group = own.groups.is(1) ? 0 : division.remainder;
         runs_[run].tile = own.loop.slot < 0 || own.groups.is(1)
                               ? runs_[run].group * own.loop.constant
-                              : IndexMath::variable(math.text(math.times(runs_[run].group, own.loop)));
+                              : IndexMath::variable(math_.text(math_.times(runs_[run].group, own.loop)));
         rest = division.quotient;
     }
 
     // The groups of a cluster act as more lanes, so only a lane's first and last vectors can be outside the
-    // row.
-    if (variant.cluster == 1) return;
-    RunState& row = runs_[variant.group_order[0]];
+    // row. Slabs need a group's part in one piece.
+    if (variant_.cluster == 1 || variant_.staging_bytes > 0) return;
+    RunState& row = runs_[variant_.group_order[0]];
     row.lane = row.group * row.factors.lanes + row.lane;
-    row.factors.lanes *= variant.cluster;
+    row.factors.lanes *= variant_.cluster;
     row.tile = 0;
 }
 
@@ -60,23 +73,33 @@ Tile Tile::staged(const Staging& staging) const {
     return other;
 }
 
-Tile Tile::next(int run) const {
+Tile Tile::corner() const {
+    Tile other = *this;
+    for (RunState& run : other.runs_) run.lane = 0;
+    return other;
+}
+
+std::pair<Tile, Condition> Tile::ahead(int groups) const {
+    Tile other = *this;
+    for (std::size_t run = 0; run < runs_.size(); ++run)
+        other.runs_[run].factors = variant_.runs[run].factors;
+    other.spread_lanes(first_axes(runs_.size()));
+    const Index later = group_ + (variant_.runs_backward ? -groups : groups);
+    other.place_group(later);
+    return {other, math_.is_below(later, all_groups())};
+}
+
+std::pair<Tile, Condition> Tile::next(int run) const {
     Tile other = *this;
     other.runs_[run].tile = runs_[run].tile + 1;
     other.runs_[run].is_whole = false;
-    return other;
+    return {other, math_.is_below(other.position(run, elements(0)[0]), extent(run))};
 }
 
 RunMask Tile::runs_where(bool Variant::Run::* flag) const {
     RunMask runs = 0;
     for (std::size_t run = 0; run < runs_.size(); ++run) runs |= variant_.runs[run].*flag ? 1U << run : 0;
     return runs;
-}
-
-/// A CPU pays for each check, so its last tile gets text of its own and the others have none.
-bool Tile::separates_tail(int run) const {
-    const Variant::Run& own = variant_.runs[run];
-    return variant_.pack > 1 && own.is_ragged && !(own.loop.is(1) && own.groups.is(1));
 }
 
 RunMask Tile::looped_runs() const {
@@ -100,7 +123,7 @@ std::vector<Element> Tile::elements(RunMask runs) const {
     return all;
 }
 
-void Tile::loop(int run, const std::function<void()>& body) {
+void Tile::loop(int run, bool is_backward, const std::function<void()>& body) {
     if (!has_run(looped_runs(), run)) return body();
     const Variant::Run& own = variant_.runs[run];
     RunState& state = runs_[run];
@@ -114,7 +137,9 @@ void Tile::loop(int run, const std::function<void()>& body) {
         const std::string first = math_.text(outside.tile);
         const std::string last = math_.text(math_.smaller(end, tiles.quotient));
         const std::string name = writer_.new_name();
-        writer_.open(fmt::format("HF_LOOP for (ix {0} = {1}; {0} < {2}; ++{0})", name, first, last));
+        writer_.open(is_backward
+                         ? fmt::format("HF_LOOP for (ix {0} = {2}; {0}-- > {1};)", name, first, last)
+                         : fmt::format("HF_LOOP for (ix {0} = {1}; {0} < {2}; ++{0})", name, first, last));
         state.tile = IndexMath::variable(name, 0, tiles.quotient.most() - 1);
         state.is_whole = separates_tail(run) || (span == 1 && slack == 0);
         body();

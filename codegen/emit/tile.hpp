@@ -25,8 +25,14 @@ public:
     /// The same tile, with the lanes spread over it in a staging's order.
     Tile staged(const Staging& staging) const;
 
-    /// The tile that the loop along a run comes to next.
-    Tile next(int run) const;
+    /// The same tile, as its first lane sees it.
+    Tile corner() const;
+
+    /// The tile that the loop along a run comes to next, and whether there is one.
+    std::pair<Tile, Condition> next(int run) const;
+
+    /// The tile of a later group, and whether there is such a group.
+    std::pair<Tile, Condition> ahead(int groups) const;
 
     RunMask all_runs() const { return (1U << runs_.size()) - 1; }
     RunMask runs_where(bool Variant::Run::* flag) const;
@@ -37,7 +43,7 @@ public:
     std::vector<Element> elements(RunMask runs) const;
 
     /// Prints `body` for each of the group's tiles along a run.
-    void loop(int run, const std::function<void()>& body);
+    void loop(int run, bool is_backward, const std::function<void()>& body);
 
     Index vector_start(int run, const Element& element);
     Index position(int run, const Element& element);
@@ -75,8 +81,10 @@ private:
         bool is_whole = false;  // the present tile has no positions outside the run
     };
 
+    Index all_groups() const;
+    void place_group(Index rest);
     void spread_lanes(const std::vector<int>& order);
-    bool separates_tail(int run) const;
+    bool separates_tail(int run) const { return variant_.runs[run].separates_tail; }
     Index row_offset(const Addressing& addressing, const Index& row);
     Index run_offset(const Addressing& addressing, int run, const Element& element);
 
@@ -84,6 +92,7 @@ private:
     IndexMath& math_;
     const Variant& variant_;
     std::vector<RunState> runs_;
+    Index group_;
     bool is_staged_ = false;
 };
 

@@ -29,6 +29,14 @@ public:
         append(fmt::format(format, std::forward<Args>(args)...));
     }
 
+    /// A line, unless the same one is already in scope.
+    template <class... Args>
+    void once(fmt::format_string<Args...> format, Args&&... args) {
+        std::string statement = fmt::format(format, std::forward<Args>(args)...);
+        if (!recall(statement)) append(statement);
+        remember(std::move(statement), {});
+    }
+
     /// A name of its own, for a value that may change or that depends on when it is read.
     std::string variable(std::string_view initial);
     std::string new_name();

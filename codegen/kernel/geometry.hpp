@@ -12,6 +12,7 @@ namespace hipfuse {
 struct Layouts {
     std::vector<Size> symbols;
     std::unordered_map<int, std::vector<Size>> strides;  // by buffer, then by axis
+    bool last_ran_forward = false;                       // of the large kernels so far
 
     Size extent(const ir::Dim& dim) const { return dim.symbol < 0 ? Size(dim.extent) : symbols[dim.symbol]; }
 };

@@ -21,6 +21,7 @@ BodyTraits traits_of(const Kernel& kernel) {
     const auto words = [](const Kernel::Step& step) { return size_of(register_of(step.type)) / 4; };
     for (const Kernel::Step& step : kernel.body) {
         if (step.axes != 0) traits.cost += ir::cost_of(step);
+        if (step.axes != 0) traits.costliest_step = std::max(traits.costliest_step, ir::cost_of(step));
         if (step.is_reduction()) traits.accumulator_words += words(step);
         if (step.op == ir::Op::reduce) traits.sweeps = std::max(traits.sweeps, step.sweep);
         traits.has_wide_values |= words(step) == 2;

@@ -50,7 +50,8 @@ bool have_one_body(const Kernel& a, const Kernel& b);
 
 /// What a schedule needs to know of a body.
 struct BodyTraits {
-    int cost = 0;                  // instructions per element
+    int cost = 0;  // instructions per element
+    int costliest_step = 0;
     int sweeps = 1;                // over the row
     int kept_words = 0;            // registers per element that carry the row from one sweep to the next
     int accumulator_words = 0;     // registers per output of all reductions together

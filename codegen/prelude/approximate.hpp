@@ -19,6 +19,14 @@ HF_FN T less_ln2_times(T x, T n) {
     return fma(n, -ln2_tail<T>, fma(n, -ln2, x));
 }
 
+/// 2 to a whole power from -bias, which gives zero, to bias + 1, which gives infinity.
+template <class T>
+HF_FN T power_of_two(T whole) {
+    // The sum's low bits are the exponent field.
+    const T field = whole + as<T>(Traits<T>::bias + (1ULL << Traits<T>::fraction_bits));
+    return bit_cast<T>(bits_of(field) << Traits<T>::fraction_bits);
+}
+
 /// 2 to the power x.
 template <class T>
 HF_FN T exp2(T x) {
@@ -30,9 +38,7 @@ HF_FN T exp2(T x) {
 #endif
     const T whole = floor(x);
     const T f = x - whole;
-    // The sum's low bits are the exponent field, which at the two clamps spells zero and infinity.
-    const T field = whole + as<T>(bias + (1ULL << Traits<T>::fraction_bits));
-    const T scale = bit_cast<T>(bits_of(field) << Traits<T>::fraction_bits);
+    const T scale = power_of_two(whole);
     if constexpr (is_single<T>) {
         return scale * polynomial(f, 0.000216128625, 0.00124678621, 0.00967544969, 0.0554852821, 0.240229309,
                                   0.693147063, 1.0);

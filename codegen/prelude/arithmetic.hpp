@@ -108,7 +108,7 @@ HF_FN T max(T a, T b) {
         return a > b ? a : b;
     } else {
 #ifdef HF_HOST
-        return bit_cast<T>(a == a ? math::bits_of(math::larger(a, b)) : ~math::Bits<T>{});
+        return bit_cast<T>(math::keeping_nan(a, math::bits_of(math::larger(a, b))));
 #else
         return ((a > b) | (a != a)) ? a : b;
 #endif
@@ -121,7 +121,7 @@ HF_FN T min(T a, T b) {
         return a < b ? a : b;
     } else {
 #ifdef HF_HOST
-        return bit_cast<T>(a == a ? math::bits_of(math::smaller(a, b)) : ~math::Bits<T>{});
+        return bit_cast<T>(math::keeping_nan(a, math::bits_of(math::smaller(a, b))));
 #else
         return ((a < b) | (a != a)) ? a : b;
 #endif

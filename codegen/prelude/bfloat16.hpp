@@ -21,7 +21,7 @@ struct BFloat16 {
     /// The code of x in the upper half, and noise in the lower.
     static HF_FN U32 upper_code(F32 x) {
         const U32 bits = math::bits_of(x);
-        return x == x ? bits + 0x7FFF + (bits >> 16 & 1) : splat(~0U);
+        return math::keeping_nan(x, bits + 0x7FFF + (bits >> 16 & 1));
     }
     static HF_FN U32 encode(F32 x) { return upper_code(x) >> 16; }
     static HF_FN F32 round(F32 x) { return bit_cast<F32>(upper_code(x) & 0xFFFF0000); }
@@ -41,5 +41,35 @@ struct BFloat16 {
         return round(math::round_to_odd(x));
     }
 };
+
+#if defined(HF_HOST) && defined(__AVX2__) && HF_PACK == 8
+// These shuffle bytes within each half of a register, which takes fewer steps than widening and narrowing.
+HF_FN F32 load_values(BFloat16, const u16* pointer) {
+    constexpr U32 spread = {0x01008080, 0x03028080, 0x05048080, 0x07068080,
+                            0x09088080, 0x0B0A8080, 0x0D0C8080, 0x0F0E8080};
+    F32 x;
+    asm("vbroadcasti128 %1, %0\n\tvpshufb %2, %0, %0"
+        : "=&x"(x)
+        : "m"(*reinterpret_cast<const u16(*)[8]>(pointer)), "xm"(spread));
+    return x;
+}
+
+HF_FN void store_values(BFloat16, u16* pointer, F32 first, F32 second) {
+    using Words = u16 __attribute__((vector_size(32)));
+    constexpr U32 part = {0x05040100, 0x0D0C0908, 0x07060302, 0x0F0E0B0A,
+                          0x05040100, 0x0D0C0908, 0x07060302, 0x0F0E0B0A};
+    U32 a = math::keeping_nan(first, math::bits_of(first));
+    U32 b = math::keeping_nan(second, math::bits_of(second));
+    Words low, high;
+    asm("vpshufb %1, %0, %0" : "+x"(a) : "xm"(part));
+    asm("vpshufb %1, %0, %0" : "+x"(b) : "xm"(part));
+    asm("vpunpcklqdq %2, %1, %0" : "=x"(low) : "x"(a), "x"(b));
+    asm("vpunpckhqdq %2, %1, %0" : "=x"(high) : "x"(a), "x"(b));
+    // The average's top bit is the carry of low + 0x7FFF + the last bit of high. A NaN saturates.
+    asm("vpavgw %1, %0, %0" : "+x"(low) : "x"((high & 1) | 0x7FFE));
+    asm("vpaddusw %1, %0, %0\n\tvpermq $0xD8, %0, %0" : "+x"(high) : "x"(low >> 15));
+    __builtin_memcpy(pointer, &high, sizeof high);
+}
+#endif
 
 }  // namespace hf

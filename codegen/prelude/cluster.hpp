@@ -9,12 +9,6 @@ namespace hf {
 
 #ifdef HF_NVIDIA
 
-HF_FN u32 shared_address(const void* pointer) {
-    u64 address;
-    asm("cvta.to.shared.u64 %0, %1;" : "=l"(address) : "l"(pointer));
-    return static_cast<u32>(address);
-}
-
 HF_FN u32 peer_address(const void* pointer, u32 rank) {
     u32 address;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(address) : "r"(shared_address(pointer)), "r"(rank));

@@ -84,4 +84,16 @@ struct Half {
     }
 };
 
+#if defined(HF_HOST) && defined(__F16C__) && HF_PACK >= 4 && HF_PACK * 4 <= HF_X86_BYTES
+HF_FN F32 load_values(Half, const u16* pointer) {
+    F32 x;
+    asm("vcvtph2ps %1, %0" : "=v"(x) : "m"(*reinterpret_cast<const u16(*)[HF_PACK]>(pointer)));
+    return x;
+}
+
+HF_FN void store_values(Half, u16* pointer, F32 x) {
+    asm("vcvtps2ph $0, %1, %0" : "=m"(*reinterpret_cast<u16(*)[HF_PACK]>(pointer)) : "v"(x));
+}
+#endif
+
 }  // namespace hf

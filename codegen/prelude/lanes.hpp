@@ -16,6 +16,7 @@ namespace hf {
 HF_FN u32 lane_id() { return threadIdx.x; }
 HF_FN void barrier() { __syncthreads(); }
 HF_FN u32 shuffle_xor(u32 bits, u32 mask) { return __shfl_xor_sync(~0U, bits, mask); }
+HF_FN u32 shared_address(const void* pointer) { return static_cast<u32>(__cvta_generic_to_shared(pointer)); }
 #if __CUDA_ARCH__ >= 900
 HF_FN void wait_for_predecessor() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
 #endif

@@ -2,32 +2,14 @@
 // it has elements outside [0, limit), where `start` is the place of its first.
 #pragma once
 
-#include "lanes.hpp"
+#include "memory.hpp"
 
 namespace hf {
 
-template <class T>
-struct Widened {
-    using Type = u32;
-};
-template <>
-struct Widened<u64> {
-    using Type = u64;
-};
-
-template <class T>
-HF_FN typename Widened<T>::Type load_one(const T* pointer, bool is_live) {
-    return is_live ? *pointer : 0;
-}
-
-template <class T, class Bits>
-HF_FN void store_one(T* pointer, Bits bits, bool is_live) {
-    if (is_live) *pointer = static_cast<T>(bits);
-}
-
-HF_FN void prefetch([[maybe_unused]] const void* pointer) {
+HF_FN void prefetch([[maybe_unused]] const void* pointer, [[maybe_unused]] bool is_live) {
 #ifdef HF_NVIDIA
-    asm volatile("prefetch.global.L2 [%0];" : : "l"(pointer));
+    asm volatile("{.reg .pred p; setp.ne.u32 p, %1, 0; @p prefetch.global.L2 [%0];}" ::"l"(pointer),
+                 "r"(u32{is_live}));
 #endif
 }
 

@@ -1,7 +1,7 @@
 // A CPU's loads and stores. Narrow elements are widened to 32 bits in a pack.
 #pragma once
 
-#include "lanes.hpp"
+#include "memory.hpp"
 
 #define HF_REPEAT_2(f, first) f(first), f(first + 1)
 #define HF_REPEAT_4(f, first) HF_REPEAT_2(f, first), HF_REPEAT_2(f, first + 2)
@@ -15,24 +15,11 @@
 namespace hf {
 
 template <class T>
-struct Widened {
-    using Type = u32;
-};
-template <>
-struct Widened<u64> {
-    using Type = u64;
-};
-template <class T>
 using WidePack = Pack<typename Widened<T>::Type>;
 
-template <class T>
-HF_FN typename Widened<T>::Type load_one(const T* pointer, bool is_live) {
-    return is_live ? *pointer : 0;
-}
-
-template <class T, class Bits>
-HF_FN void store_one(T* pointer, Bits bits, bool is_live) {
-    if (is_live) *pointer = static_cast<T>(bits);
+/// The address may be outside the tensor: a prefetch never faults.
+HF_FN void prefetch(const void* pointer, i64 bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<u64>(pointer) + bytes));
 }
 
 template <class T, class... Rest>
@@ -96,25 +83,41 @@ HF_FN void store_pack(T* pointer, WidePack<T> bits) {
     __builtin_memcpy(pointer, &narrow, sizeof narrow);
 }
 
+/// Whole packs of a type's values. A codec's header overloads these where it has a quicker way.
+template <class Codec, class T>
+HF_FN typename Codec::Value load_values(Codec, const T* pointer) {
+    return Codec::decode(load_pack(pointer));
+}
+
+template <class Codec, class T, class V>
+HF_FN void store_values(Codec, T* pointer, V values) {
+    store_pack(pointer, Codec::encode(values));
+}
+
+template <class Codec, class T, class V>
+HF_FN void store_values(Codec codec, T* pointer, V first, V second) {
+    store_values(codec, pointer, first);
+    store_values(codec, pointer + HF_PACK, second);
+}
+
 /// A store that skips the caches, where the machine has one for this address.
-template <class T>
-HF_FN void stream_pack(T* pointer, WidePack<T> bits) {
+template <class Codec, class T, class... V>
+HF_FN void stream_values(Codec codec, T* pointer, V... values) {
 #if defined(__x86_64__) && defined(__AVX__)
-    if constexpr (sizeof(Pack<T>) >= 16) {
-        if (reinterpret_cast<u64>(pointer) % 16 == 0) {
-            typedef u32 Piece __attribute__((vector_size(16), may_alias));
-            const Pack<T> narrow = narrowed<T>(bits);
-            HF_UNROLL
-            for (unsigned i = 0; i < sizeof narrow / 16; ++i) {
-                Piece piece;
-                __builtin_memcpy(&piece, reinterpret_cast<const char*>(&narrow) + 16 * i, 16);
-                asm("vmovntdq %1, %0" : "=m"(reinterpret_cast<Piece*>(pointer)[i]) : "x"(piece));
-            }
-            return;
+    T elements[sizeof...(V) * HF_PACK];
+    if (sizeof elements >= 16 && reinterpret_cast<u64>(pointer) % 16 == 0) {
+        typedef u32 Piece __attribute__((vector_size(16), may_alias));
+        store_values(codec, elements, values...);
+        HF_UNROLL
+        for (unsigned i = 0; i < sizeof elements / 16; ++i) {
+            Piece piece;
+            __builtin_memcpy(&piece, reinterpret_cast<const char*>(elements) + 16 * i, 16);
+            asm("vmovntdq %1, %0" : "=m"(reinterpret_cast<Piece*>(pointer)[i]) : "x"(piece));
         }
+        return;
     }
 #endif
-    store_pack(pointer, bits);
+    store_values(codec, pointer, values...);
 }
 
 /// Orders the streamed stores before those that tell another thread of them.

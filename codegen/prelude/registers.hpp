@@ -96,6 +96,16 @@ HF_FN T not_a_number() {
     return bit_cast<T>(~Bits<T>{});
 }
 
+/// The bits, but all ones where x is NaN. That is a NaN of every floating type.
+template <class T>
+HF_FN Bits<T> keeping_nan(T x, Bits<T> bits) {
+#if HF_PACK > 1
+    return bits | bit_cast<Bits<T>>(x != x);
+#else
+    return x == x ? bits : ~Bits<T>{};
+#endif
+}
+
 template <class T>
 HF_FN T infinity() {
     return bit_cast<T>(splat((2 * Traits<T>::bias + 1) << Traits<T>::fraction_bits));

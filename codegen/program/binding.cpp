@@ -38,6 +38,7 @@ BoundKernel bind_kernel(const Kernel& kernel, const Target& target, Layouts& lay
     const Problem problem{bound.geometry, traits_of(kernel), target};
     Schedule schedule = choose_schedule(problem);
     limit_partials(bound.geometry, schedule, most_partials);
+    take_turns(problem, schedule, layouts.last_ran_forward);
     bound.instance = instantiate(kernel, problem, schedule, layouts);
     if (kernel.partials_symbol >= 0) layouts.symbols[kernel.partials_symbol] = bound.instance.partials;
     return bound;

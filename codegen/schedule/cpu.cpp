@@ -11,6 +11,8 @@ namespace {
 constexpr std::int64_t points_per_group = 8192;
 // Rows that a split column reduction walks at once; hardware prefetchers follow only so many streams.
 constexpr std::int64_t rows_per_group = 32;
+// Points from which the operands are unlikely to be in cache.
+constexpr std::int64_t large_points = 1 << 20;
 
 // Instructions in an element's work from which a CPU no longer overlaps it with the next one's.
 constexpr int long_chain = 40;
@@ -35,13 +37,31 @@ bool stores_in_order(const Geometry& geometry, const Schedule& schedule) {
            });
 }
 
+/// Narrow stores fill a line too slowly to skip the caches, unless there is little else to do.
+int narrowest_streamed(const Problem& problem) {
+    const auto outputs =
+        std::ranges::count_if(problem.geometry.operands, [&](const Geometry::Operand& operand) {
+            return operand.is_written && is_heavy(problem.geometry, operand);
+        });
+    return outputs == 1 && problem.body.costliest_step <= 2 && traffic_of(problem.geometry).per_point() >= 6
+               ? 2
+               : 4;
+}
+
+/// The hardware runs far enough ahead by itself where a line takes very few instructions, or very many.
+bool gains_by_prefetching(const Problem& problem, const Schedule& schedule) {
+    const bool is_bare = problem.body.cost <= 4 && traffic_of(problem.geometry).narrowest >= 4 &&
+                         schedule.runs[0].axes[0] == 0;
+    return problem.geometry.points() >= large_points && !is_bare && !schedule.interleaves;
+}
+
 bool is_reduced(const Geometry::Axis& axis) { return axis.is_row || axis.is_split; }
 
 /// Packs per trip of the inner loop. A short run is unrolled whole, which makes its tail a constant.
 int unroll_for(const Problem& problem, std::int64_t packs, int wanted) {
     const int most =
         std::max(768 / (problem.body.cost + static_cast<int>(problem.geometry.operands.size())), 1);
-    return static_cast<int>(packs <= std::min(8, most) ? packs : std::min(wanted, most));
+    return static_cast<int>(packs <= std::min(std::max(8, wanted), most) ? packs : std::min(wanted, most));
 }
 
 void plan_pointwise_loops(const Problem& problem, Schedule& schedule) {
@@ -70,7 +90,7 @@ void plan_pointwise_loops(const Problem& problem, Schedule& schedule) {
             ++count;
     }
     const std::int64_t row = geometry.extent_of(first_axes(count)).bound;
-    const int unroll = unroll_for(problem, ceil_div(row, pack), problem.body.cost >= long_chain ? 4 : 2);
+    const int unroll = unroll_for(problem, ceil_div(row, pack), 4);
     schedule.interleaves = problem.body.cost >= long_chain;
     schedule.add(first_axes(count), {1, unroll, pack}, points_per_group / (unroll * pack));
     if (count < geometry.axes.size())
@@ -86,10 +106,13 @@ void plan_reduction_loops(const Problem& problem, Schedule& schedule) {
     const int lead = holds_fast_axis ? 1 : 0;
     const bool is_rows = is_reduced(geometry.axes[lead]);
     const std::int64_t length = geometry.axes[lead].extent.bound;
-    const int unroll = holds_fast_axis
-                           ? 1
-                           : unroll_for(problem, ceil_div(length, pack),
-                                        is_rows ? 4 : 8 / std::min(problem.body.accumulator_words, 4));
+    // A large column is walked in long stretches, whose next rows the kernel asks for itself.
+    const bool is_large = geometry.points() >= large_points;
+    const int unroll =
+        holds_fast_axis
+            ? 1
+            : unroll_for(problem, ceil_div(length, pack),
+                         is_rows ? 4 : (is_large ? 32 : 8) / std::min(problem.body.accumulator_words, 4));
 
     schedule.kind = is_rows ? "row" : "column";
     schedule.add({lead}, {1, unroll, pack},
@@ -101,9 +124,11 @@ void plan_reduction_loops(const Problem& problem, Schedule& schedule) {
     if (holds_fast_axis) schedule.add({0}, {.vector = static_cast<int>(fast.value)});
     add_remaining_axes(geometry, schedule);
     const bool walks_memory = is_rows || length <= unroll * pack;
+    if (!walks_memory && !holds_fast_axis) schedule.steps_ahead = 4;
     for (Run& run : std::span(schedule.runs).subspan(1)) {
         if (geometry.axes[run.axes[0]].is_split)
-            run.loop = walks_memory ? ceil_div(8 * points_per_group, length) : rows_per_group;
+            run.loop =
+                walks_memory ? ceil_div(8 * points_per_group, length) : (is_large ? 8 : 1) * rows_per_group;
     }
 }
 
@@ -118,7 +143,11 @@ Schedule plan_cpu(const Problem& problem) {
         plan_pointwise_loops(problem, schedule);
         add_remaining_axes(problem.geometry, schedule);
     }
-    schedule.streams_stores = schedule.kind != "transpose" && stores_in_order(problem.geometry, schedule);
+    if (schedule.kind == "transpose") return schedule;
+    if (stores_in_order(problem.geometry, schedule))
+        schedule.narrowest_streamed = narrowest_streamed(problem);
+    if (problem.geometry.points() < large_points) schedule.steps_ahead = 0;
+    if (schedule.steps_ahead == 0 && gains_by_prefetching(problem, schedule)) schedule.bytes_ahead = 2048;
     return schedule;
 }
 

@@ -8,8 +8,6 @@ namespace {
 
 using Operand = Geometry::Operand;
 
-constexpr int line_bytes = 128;
-
 Size prefix_extent(const Geometry& geometry, std::span<const int> axes, std::size_t count) {
     Size extent = 1;
     for (const int axis : axes.first(count)) extent = extent * geometry.axes[axis].extent;
@@ -84,6 +82,10 @@ Traffic traffic_of(const Geometry& geometry) {
     return traffic;
 }
 
+double total_bytes(const Geometry& geometry) {
+    return traffic_of(geometry).per_point() * static_cast<double>(geometry.points());
+}
+
 int vector_width(const Problem& problem) {
     const Traffic traffic = traffic_of(problem.geometry);
     const int bytes = problem.target.vector_bytes;
@@ -141,6 +143,52 @@ std::vector<int> crossing_operands(const Geometry& geometry) {
     return crossing;
 }
 
+bool has_gaps_in_sectors(const Geometry& geometry, const Operand& operand) {
+    if (!operand.is_written || !is_heavy(geometry, operand)) return false;
+    std::int64_t dense = 1;
+    for (const int axis : own_order(operand)) {
+        if (operand.strides[axis].bound != dense) {
+            const bool is_even = dense * operand.bytes % sector_bytes == 0 &&
+                                 (operand.strides[axis] * operand.bytes).divisible_by(sector_bytes);
+            return !is_even && dense * operand.bytes <= 4 * line_bytes;
+        }
+        dense *= geometry.axes[axis].extent.bound;
+    }
+    return false;
+}
+
+Reuse find_reuse(const Problem& problem, int width) {
+    const Geometry& geometry = problem.geometry;
+    const double bytes_per_point = traffic_of(geometry).per_point();
+    // Traffic after which a line has probably left the last cache.
+    const double cache_lifetime = cache_bytes(problem.target) / 4;
+    std::vector<double> inner_bytes;
+    for (const Operand& operand : geometry.operands) inner_bytes.push_back(operand.bytes);
+    Reuse best;
+    double points = 1;
+    for (int axis = 0; axis < std::ssize(geometry.axes); ++axis) {
+        const std::int64_t extent = geometry.axes[axis].extent.bound;
+        double repeated = 0;  // bytes per point that the next step along this axis reads again
+        for (std::size_t id = 0; id < inner_bytes.size(); ++id) {
+            if (geometry.operands[id].strides[axis].is(0)) {
+                repeated += inner_bytes[id] / points;
+            } else {
+                inner_bytes[id] *= static_cast<double>(extent);
+            }
+        }
+        const bool worth_registers =
+            points >= problem.target.wave_size * width && repeated >= 2.5 * bytes_per_point;
+        const bool leaves_cache =
+            points * bytes_per_point > cache_lifetime && repeated >= 0.05 * bytes_per_point;
+        const Reuse here{axis, worth_registers ? static_cast<int>(ceil_div(extent, ceil_div(extent, 4))) : 1,
+                         leaves_cache};
+        if (leaves_cache) return here;
+        if (worth_registers && best.axis < 0) best = here;
+        points *= static_cast<double>(extent);
+    }
+    return best;
+}
+
 Chunk find_chunk(const Problem& problem, const Schedule& schedule, int operand_id) {
     const Geometry& geometry = problem.geometry;
     const Operand& operand = geometry.operands[operand_id];
@@ -159,6 +207,10 @@ Chunk find_chunk(const Problem& problem, const Schedule& schedule, int operand_i
              run < (operand.is_written || !operand.indices.empty() || operand.ways > 1 ? 1 : runs); ++run) {
             if (steps_by(run, 1) && schedule.runs[run].factors.vector == schedule.pack)
                 return {run, -1, schedule.pack};
+            const int fields = schedule.runs[run].factors.vector;
+            if (run > 0 && steps_by(run, 1) && geometry.extent_of(schedule.runs[run].axes).is(fields) &&
+                steps_by(0, fields))
+                return {run, 0, schedule.pack};
         }
         return {};
     }

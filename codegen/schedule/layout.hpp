@@ -9,6 +9,13 @@
 // Questions about how operands lie in memory.
 namespace hipfuse {
 
+/// The units in which a GPU reads and writes memory, and in which it caches it.
+inline constexpr int sector_bytes = 32;
+inline constexpr int line_bytes = 128;
+
+/// About what a GPU's last cache holds for a kernel.
+inline double cache_bytes(const Target& target) { return 240e3 * target.compute_units; }
+
 inline int power_of_two_above(std::int64_t n) {
     return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::min<std::int64_t>(n, 1 << 30))));
 }
@@ -29,6 +36,7 @@ struct Traffic {
     double per_point() const { return loaded + stored; }
 };
 Traffic traffic_of(const Geometry& geometry);
+double total_bytes(const Geometry& geometry);
 
 /// Elements per vector that give the heavy operands their widest accesses.
 int vector_width(const Problem& problem);
@@ -45,6 +53,18 @@ std::vector<int> own_order(const Geometry::Operand& operand);
 
 /// Operands that would use only scraps of each cache line if walked in the geometry's order.
 std::vector<int> crossing_operands(const Geometry& geometry);
+
+/// Whether an output has gaps in a good part of its sectors, which memory must then read before it writes
+/// them.
+bool has_gaps_in_sectors(const Geometry& geometry, const Geometry::Operand& operand);
+
+/// An outer axis along which operands repeat, and how to read them only once.
+struct Reuse {
+    int axis = -1;
+    int in_registers = 1;   // steps that one lane takes
+    bool in_cache = false;  // neighbouring groups step along it
+};
+Reuse find_reuse(const Problem& problem, int width);
 
 /// Elements of one lane that are adjacent in memory.
 struct Chunk {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "codegen/schedule/layout.hpp"
 #include "codegen/schedule/schedule.hpp"
 
@@ -8,6 +10,9 @@ namespace hipfuse {
 
 Schedule plan_pointwise(const Problem& problem);
 Schedule plan_transpose(const Problem& problem, const std::vector<int>& crossing);
+/// Whether a schedule without slabs would move some large operand in scraps.
+bool needs_slabs(const Problem& problem, const Schedule& direct);
+std::optional<Schedule> plan_slabs(const Problem& problem);
 Schedule plan_reduction(const Problem& problem);
 Schedule plan_cpu(const Problem& problem);
 Schedule plan_invariant(const Problem& problem);
@@ -20,9 +25,6 @@ inline int pack_width(const Problem& problem) {
 
 /// Lanes in a group, where nothing asks for another number.
 inline constexpr int usual_lanes = 256;
-
-/// The unit in which a GPU reads and writes memory.
-inline constexpr int sector_bytes = 32;
 
 /// The longest row that a kernel holds on chip while it accumulates across rows.
 inline constexpr int max_hosting_row = 16384;

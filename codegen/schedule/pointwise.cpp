@@ -13,45 +13,6 @@ using Operand = Geometry::Operand;
 constexpr double instructions_per_byte = 6;
 // Bytes that a lane should move for memory to stay busy.
 constexpr double bytes_per_lane = 32;
-// Traffic after which a line has probably left the last cache.
-constexpr double cache_lifetime = 8 << 20;
-
-/// An outer axis along which operands repeat, and how to read them only once.
-struct Reuse {
-    int axis = -1;
-    int in_registers = 1;   // steps that one lane takes
-    bool in_cache = false;  // neighbouring groups step along it
-};
-
-Reuse find_reuse(const Problem& problem, int width) {
-    const Geometry& geometry = problem.geometry;
-    const double bytes_per_point = traffic_of(geometry).per_point();
-    std::vector<double> inner_bytes;
-    for (const Operand& operand : geometry.operands) inner_bytes.push_back(operand.bytes);
-    Reuse best;
-    double points = 1;
-    for (int axis = 0; axis < std::ssize(geometry.axes); ++axis) {
-        const std::int64_t extent = geometry.axes[axis].extent.bound;
-        double repeated = 0;  // bytes per point that the next step along this axis reads again
-        for (std::size_t id = 0; id < inner_bytes.size(); ++id) {
-            if (geometry.operands[id].strides[axis].is(0)) {
-                repeated += inner_bytes[id] / points;
-            } else {
-                inner_bytes[id] *= static_cast<double>(extent);
-            }
-        }
-        const bool worth_registers =
-            points >= problem.target.wave_size * width && repeated >= 2.5 * bytes_per_point;
-        const bool leaves_cache =
-            points * bytes_per_point > cache_lifetime && repeated >= 0.05 * bytes_per_point;
-        const Reuse here{axis, worth_registers ? static_cast<int>(ceil_div(extent, ceil_div(extent, 4))) : 1,
-                         leaves_cache};
-        if (leaves_cache) return here;
-        if (worth_registers && best.axis < 0) best = here;
-        points *= static_cast<double>(extent);
-    }
-    return best;
-}
 
 /// Instructions per element that finding the operands' addresses takes.
 double index_cost(const Geometry& geometry, const Schedule& schedule) {

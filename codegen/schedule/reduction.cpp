@@ -13,6 +13,8 @@ namespace {
 constexpr int longest_short_axis = 8;
 // Bytes that a lane should have on their way when it only reads.
 constexpr double bytes_in_flight = 64;
+// How far ahead of its loads a group asks for memory, as a share of the cache. Much more is evicted unread.
+constexpr double share_ahead = 0.115;
 // Registers of a lane that may hold its part of a row between sweeps.
 constexpr int row_registers = 32;
 
@@ -43,6 +45,7 @@ public:
             std::erase(reduced_, 0);
             std::erase(kept_, 0);
         }
+        if (!is_hosting_) set_reuse_apart();
     }
 
     Schedule plan() && {
@@ -57,7 +60,13 @@ public:
         if (lanes < target_.wave_size)
             schedule_.runs[schedule_.runs.size() - (short_axis_ > 1 ? 2 : 1)].factors.lanes *=
                 target_.wave_size / lanes;
+        if (reused_axis_ >= 0) {
+            if (schedule_.cluster == 1) schedule_.fastest_run = static_cast<int>(schedule_.runs.size());
+            schedule_.add({reused_axis_});
+            add_remaining_axes(geometry_, schedule_);
+        }
         if (!is_hosting_) share_out_split_axes(problem_, schedule_);
+        if (revisits() && !is_hosting_) look_ahead();
         schedule_.loads_all_early =
             problem_.body.sweeps == 1 || count_groups(geometry_, schedule_) <= target_.compute_units;
         return std::move(schedule_);
@@ -68,6 +77,32 @@ private:
     bool revisits() const { return problem_.body.sweeps > 1 || is_hosting_; }
     std::int64_t extent(const std::vector<int>& axes) const { return geometry_.extent_of(axes).bound; }
     int kept_words() const { return std::max(problem_.body.kept_words, 1) + (is_hosting_ ? 1 : 0); }
+
+    /// Where a large operand repeats along an outer axis, neighbouring groups step along that axis, so that
+    /// all but the first find the operand in cache.
+    void set_reuse_apart() {
+        const Reuse reuse = find_reuse(problem_, widest_);
+        if (!reuse.in_cache || geometry_.axes[reuse.axis].is_row) return;
+        std::vector<int>& axes = geometry_.axes[reuse.axis].is_split ? reduced_ : kept_;
+        if (axes[0] == reuse.axis) return;
+        std::erase_if(axes, [&](int axis) { return axis >= reuse.axis; });
+        reused_axis_ = reuse.axis;
+    }
+
+    /// Groups that hold much of a row in registers are few, and leave memory idle while they compute.
+    void look_ahead() {
+        schedule_.turns_back = true;
+        int held = 1;
+        for (const Run& run : schedule_.runs) held *= run.factors.per_lane();
+        const bool has_wide_loads =
+            short_axis_ == 1 && schedule_.runs[0].factors.vector * traffic_.narrowest >= 8;
+        const double loaded = traffic_.loaded * static_cast<double>(geometry_.points());
+        if (!has_wide_loads || (held < 24 && schedule_.cluster == 1) || 2 * loaded < cache_bytes(target_))
+            return;
+        const auto clusters = static_cast<double>(count_groups(geometry_, schedule_)) / schedule_.cluster;
+        schedule_.groups_ahead =
+            static_cast<int>(share_ahead * cache_bytes(target_) / loaded * clusters) * schedule_.cluster;
+    }
 
     /// The vector on the leading axes. After a short axis it is as many of those as make whole accesses.
     int lead_vector(const std::vector<int>& axes) const {
@@ -191,7 +226,7 @@ private:
                                                            300 / target_.compute_units);
         schedule_.runs[1].max_groups =
             target_.compute_units * std::clamp<std::int64_t>(for_traffic, least, std::max(at_once, least));
-        schedule_.prefetches = true;
+        schedule_.prefetches_trip = true;
     }
 
     void plan_columns() {
@@ -214,8 +249,10 @@ private:
             return power_of_two_above(static_cast<std::int64_t>(bytes / vector_bytes));
         };
 
-        // Narrow columns leave their lanes to the rows below them, which are next in memory.
-        across.lanes = std::min(lanes_for(256), 64);
+        // Narrow columns leave their lanes to the rows below them, which are next in memory. Rows that are
+        // written out of step share sectors with the next group, which wide columns do less.
+        across.lanes = revisits() && !is_aligned && short_axis_ == 1 ? std::min(lanes_for(512), 128)
+                                                                     : std::min(lanes_for(256), 64);
         if (fits_one_lane || ceil_div(extent(inner), across.vector) > across.lanes) {
             if (lead_vector(kept_) == lead_vector(inner)) inner = kept_;
         }
@@ -239,9 +276,8 @@ private:
                 const auto narrow_to = [&](int bytes) {
                     while (!fits() && across.lanes > lanes_for(bytes)) across.lanes /= 2;
                 };
-                // Rows that start out of step share sectors with the next group, which wide columns do less.
-                const int least_bytes = is_aligned && traffic_.narrowest < 4 ? 64 : 128;
-                narrow_to(2 * least_bytes);
+                const int least_bytes = traffic_.narrowest < 4 ? 64 : 128;
+                narrow_to((is_aligned ? 2 : 4) * least_bytes);
                 while (!fits() && schedule_.cluster < target_.max_cluster) schedule_.cluster *= 2;
                 narrow_to(least_bytes);
                 if (!fits() &&
@@ -282,6 +318,7 @@ private:
     bool is_split_ = false;
     bool is_hosting_ = false;  // accumulates across its rows as well
     int short_axis_ = 1;       // the extent of the fast axis, if each lane holds all of it
+    int reused_axis_ = -1;
     std::vector<int> reduced_;
     std::vector<int> kept_;
     Schedule schedule_;

@@ -24,6 +24,19 @@ ir::AxisMask first_pass_axes(const Geometry& geometry) {
     return mask;
 }
 
+/// Whether the groups of a schedule could not keep their rows on the chip, nor in its last cache.
+bool outgrows_cache(const Problem& problem, const Schedule& schedule) {
+    const Geometry& geometry = problem.geometry;
+    bool is_looped = false;
+    for (int run = 0; run < std::ssize(schedule.runs); ++run)
+        is_looped |= count_run(geometry, schedule, run).loop.bound > 1;
+    const double at_once =
+        1.0 * problem.target.compute_units * problem.target.lanes_per_unit / schedule.lanes();
+    const double share = std::min(at_once / static_cast<double>(count_groups(geometry, schedule)), 1.0);
+    return is_looped && share * traffic_of(geometry).loaded * static_cast<double>(geometry.points()) >
+                            cache_bytes(problem.target);
+}
+
 }  // namespace
 
 int Schedule::lanes() const {
@@ -125,15 +138,25 @@ Schedule choose_schedule(const Problem& problem) {
     const bool has_split = !axes_where(problem.geometry, &Geometry::Axis::is_split).empty();
     if (problem.body.is_batch_invariant && (has_rows || has_split)) return plan_invariant(problem);
     if (problem.target.backend == Backend::cpu) return plan_cpu(problem);
-    if (!has_rows || !has_split) {
-        if (const auto crossing = crossing_operands(problem.geometry); !crossing.empty()) {
-            // A tile spends its lanes on the layouts, so a small reduction is quicker reading across them.
-            const double bytes =
-                traffic_of(problem.geometry).per_point() * static_cast<double>(problem.geometry.points());
-            if (!has_rows || bytes > 4096 * kibibyte) return plan_transpose(problem, crossing);
-        }
-    }
-    return has_rows || has_split ? plan_reduction(problem) : plan_pointwise(problem);
+    if (has_rows && has_split) return plan_reduction(problem);
+
+    // A tile spends its lanes on the layouts, so a small reduction is quicker reading across them.
+    const bool is_large = total_bytes(problem.geometry) > 32.0 * kibibyte * problem.target.compute_units;
+    const std::vector<int> crossing = crossing_operands(problem.geometry);
+    Schedule direct = !crossing.empty() && (!has_rows || is_large) ? plan_transpose(problem, crossing)
+                      : has_rows || has_split                      ? plan_reduction(problem)
+                                                                   : plan_pointwise(problem);
+    if (!is_large || !needs_slabs(problem, direct)) return direct;
+    return plan_slabs(problem).value_or(std::move(direct));
+}
+
+void take_turns(const Problem& problem, Schedule& schedule, bool& last_ran_forward) {
+    if (problem.target.backend == Backend::cpu ||
+        total_bytes(problem.geometry) <= cache_bytes(problem.target))
+        return;
+    // A group's rank in its cluster is the hardware's.
+    schedule.runs_backward = last_ran_forward && schedule.cluster == 1;
+    last_ran_forward = !schedule.runs_backward;
 }
 
 void limit_partials(const Geometry& geometry, Schedule& schedule, std::int64_t most) {
@@ -151,17 +174,23 @@ ir::AxisMask axes_to_split(const Problem& problem) {
     const Geometry& geometry = problem.geometry;
     const Schedule schedule = choose_schedule(problem);
     const std::int64_t groups = count_groups(geometry, schedule);
-    const double bytes = traffic_of(geometry).per_point() * static_cast<double>(geometry.points());
+    const double bytes = total_bytes(geometry);
     const auto bytes_per_group = static_cast<std::int64_t>(bytes / static_cast<double>(groups));
     const std::int64_t units = problem.target.compute_units;
 
     const ir::AxisMask axes = first_pass_axes(geometry);
+    const bool spares_inner = geometry.axes[0].is_row && (axes & geometry.axes[0].origin) == 0;
     if (problem.body.sweeps > 1) {
         // Splitting reads the row again for each sweep, which only an idle machine makes worthwhile.
         const std::int64_t enough = problem.target.backend == Backend::cpu ? 8 : units / 2;
-        return groups < enough && bytes_per_group > 512 * kibibyte ? axes : 0;
+        if (groups < enough && bytes_per_group > 512 * kibibyte) return axes;
+        if (problem.target.backend == Backend::cpu) return 0;
+        // So do rows that are read again in any case, or that lie in scraps of lines.
+        const bool has_scraps =
+            spares_inner && geometry.axes[0].extent.bound * traffic_of(geometry).narrowest < sector_bytes &&
+            bytes > cache_bytes(problem.target);
+        return has_scraps || outgrows_cache(problem, schedule) ? axes : 0;
     }
-    const bool spares_inner = geometry.axes[0].is_row && (axes & geometry.axes[0].origin) == 0;
     if (spares_inner && bytes > 4096 * kibibyte) return axes;
     // Partial results of short rows would be a noticeable part of the traffic.
     const double row_bytes =

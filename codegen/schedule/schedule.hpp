@@ -41,7 +41,8 @@ struct Staging {
     bool operator==(const Staging&) const = default;
 };
 
-/// How a kernel maps onto a machine. Pointwise, transpose, row and column are only ways to fill this in.
+/// How a kernel maps onto a machine. Pointwise, transpose, row, column and slab are only ways to fill this
+/// in.
 struct Schedule {
     std::string_view kind;
     std::vector<Run> runs;  // each axis is in one; lanes count through them in this order
@@ -51,19 +52,33 @@ struct Schedule {
     int cluster = 1;        // groups that share a row
 
     std::vector<Staging> stagings;
+    std::vector<int> slabs;       // operands that are copied to or from shared memory as they lie
     bool loads_all_early = true;  // else small operands wait for the sweep that uses them
-    bool prefetches =
-        false;  // each trip of a split run's loop asks the cache for the next one's large operands
-    bool streams_stores = false;  // a CPU writes whole lines in order, so large outputs can skip its caches
-    bool interleaves = false;     // a CPU takes the packs of a tile through each step together
-    bool stashes = false;         // a CPU keeps costly values of a row on its stack between sweeps
+    bool turns_back = false;      // each sweep starts where the last one ended, which is likeliest in cache
+    bool runs_backward = false;   // the last tile comes first
+
+    // How far ahead of its own reads of the large operands a group asks the cache for more; 0 for not at all.
+    bool prefetches_trip = false;  // the next of a split run's loop
+    int groups_ahead = 0;
+    int bytes_ahead = 0;
+    int steps_ahead = 0;  // along the second run
+
+    int narrowest_streamed = 0;  // bytes in an element of a CPU's outputs that skip its caches; 0 for none
+    bool interleaves = false;    // a CPU takes the packs of a tile through each step together
+    bool stashes = false;        // a CPU keeps costly values of a row on its stack between sweeps
 
     int lanes() const;
     /// Adds a run, unless it has no axes.
     void add(std::vector<int> axes, Factors factors = {}, std::int64_t loop = 1);
 };
 
+/// The shared memory by which the groups of a cluster signal one another.
+inline constexpr int mailbox_bytes = 16;
+
 Schedule choose_schedule(const Problem& problem);
+
+/// Has every other large kernel of a graph run backward, so that each starts on what is still in cache.
+void take_turns(const Problem& problem, Schedule& schedule, bool& last_ran_forward);
 
 /// Keeps the partial results of each output within a workspace that was sized for other shapes.
 void limit_partials(const Geometry& geometry, Schedule& schedule, std::int64_t most);

@@ -1,7 +1,9 @@
 #include "codegen/schedule/variant.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <utility>
 
 namespace hipfuse {
 namespace {
@@ -9,7 +11,6 @@ namespace {
 using Operand = Geometry::Operand;
 
 // A CPU reads a line before it writes to it, unless the store goes past the caches, which this would not fit.
-// Narrow types fill a line too slowly for that to pay.
 constexpr std::int64_t least_streamed_bytes = 24 << 20;
 
 class Instantiator {
@@ -28,6 +29,9 @@ public:
         variant.interleaves = schedule_.interleaves;
         variant.anchor = schedule_.peel > 0 ? geometry_.anchor : 0;
         variant.cluster = schedule_.cluster;
+        variant.groups_ahead = schedule_.groups_ahead;
+        variant.turns_back = schedule_.turns_back;
+        variant.runs_backward = schedule_.runs_backward;
         variant.stagings = schedule_.stagings;
         variant.sweeps = problem_.body.sweeps;
         variant.launches_early = problem_.target.early_launch;
@@ -125,10 +129,16 @@ private:
         const Run& run = schedule_.runs[id];
         const Size extent = geometry_.extent_of(run.axes);
         const bool is_peeled = id == 0 && schedule_.peel > 0;
-        instance_.variant.runs.push_back({run.factors, number(extent), number(counts.loop),
-                                          divisor(counts.groups), geometry_.axes[run.axes[0]].is_row,
-                                          geometry_.axes[run.axes[0]].is_split, counts.is_ragged,
-                                          is_peeled || !extent.divisible_by(run.factors.vector)});
+        // A CPU pays for each check, and a sum over slabs is short of instructions.
+        const bool separates_tail =
+            counts.is_ragged &&
+            (schedule_.pack > 1
+                 ? !(counts.loop.is(1) && counts.groups.is(1))
+                 : !schedule_.slabs.empty() && geometry_.axes[run.axes[0]].is_split && !counts.loop.is(1));
+        instance_.variant.runs.push_back(
+            {run.factors, number(extent), number(counts.loop), divisor(counts.groups),
+             geometry_.axes[run.axes[0]].is_row, geometry_.axes[run.axes[0]].is_split, counts.is_ragged,
+             is_peeled || !extent.divisible_by(run.factors.vector), separates_tail});
         std::vector<int>& order = instance_.variant.group_order;
         order.insert(id == schedule_.fastest_run ? order.begin() : order.end(), id);
     }
@@ -187,17 +197,49 @@ private:
         }
         if (access.staging < 0) access.chunk = find_chunk(problem_, schedule_, id);
         const auto is_partial = [&](int run) { return run >= 0 && variant.runs[run].has_partial_vectors; };
-        if (!operand.is_written && (is_partial(access.chunk.run) || is_partial(access.chunk.outer))) {
+        const bool has_slab = std::ranges::count(schedule_.slabs, id) > 0;
+        if (has_slab) place_slab(operand, access);
+        if (!operand.is_written &&
+            (has_slab || is_partial(access.chunk.run) || is_partial(access.chunk.outer)))
             access.span = number(operand.span);
-        }
         // A CPU finds its own loads to run ahead, and has few registers to hold them.
         access.is_early = problem_.target.backend != Backend::cpu &&
                           (schedule_.loads_all_early || is_heavy(geometry_, operand));
-        access.is_prefetched = !operand.is_written && access.chunk.run == 0 && is_heavy(geometry_, operand) &&
-                               schedule_.prefetches;
-        access.bypasses_cache = schedule_.streams_stores && operand.is_written && access.chunk.run == 0 &&
-                                operand.bytes >= 4 && operand.footprint >= least_streamed_bytes;
+        if (is_heavy(geometry_, operand)) plan_caching(operand, access);
         variant.accesses.push_back(std::move(access));
+    }
+
+    void plan_caching(const Operand& operand, Access& access) const {
+        if (operand.is_written) {
+            access.bypasses_cache = schedule_.narrowest_streamed > 0 && access.chunk.run == 0 &&
+                                    operand.bytes >= schedule_.narrowest_streamed &&
+                                    operand.footprint >= least_streamed_bytes;
+            if (problem_.target.backend != Backend::cpu && access.staging < 0 &&
+                has_gaps_in_sectors(geometry_, operand))
+                access.prefetch = Access::Prefetch::own_tile;
+        } else if (schedule_.groups_ahead > 0 || (schedule_.prefetches_trip && access.chunk.run == 0)) {
+            access.prefetch = Access::Prefetch::later_tile;
+        } else if (access.chunk.run == 0 || access.chunk.outer == 0) {
+            access.bytes_ahead = schedule_.bytes_ahead;
+            if (schedule_.steps_ahead == 0) return;
+            const Size& step = operand.strides[schedule_.runs[1].axes[0]];
+            if (!step.is_runtime) access.bytes_ahead = schedule_.steps_ahead * step.value * operand.bytes;
+        }
+    }
+
+    /// The outputs' slabs take the place of the inputs', which are in registers by then.
+    void place_slab(const Operand& operand, Access& access) {
+        std::vector<int> tile(geometry_.axes.size(), 1);
+        std::vector<int> run_of(tile.size());
+        for (int id = 0; id < std::ssize(schedule_.runs); ++id) {
+            tile[schedule_.runs[id].axes[0]] = schedule_.runs[id].factors.span();
+            run_of[schedule_.runs[id].axes[0]] = id;
+        }
+        access.slab = lay_out_slab(geometry_, operand, tile).value_or(Slab{});
+        for (Slab::Side& side : access.slab.sides) side.axis = run_of[side.axis];
+        int& end = slab_bytes_[operand.is_written ? 1 : 0];
+        access.slab_start = std::exchange(end, end + access.slab.bytes);
+        instance_.variant.staging_bytes = std::ranges::max(slab_bytes_);
     }
 
     void share_chunks() {
@@ -287,6 +329,7 @@ private:
     const Geometry& geometry_;
     const Schedule& schedule_;
     Instance instance_;
+    std::array<int, 2> slab_bytes_{};                         // of inputs and of outputs
     std::vector<std::pair<std::uint32_t, Number>> divisors_;  // by the set of axes
 };
 

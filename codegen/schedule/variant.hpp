@@ -6,6 +6,7 @@
 #include "codegen/base/program.hpp"
 #include "codegen/schedule/layout.hpp"
 #include "codegen/schedule/schedule.hpp"
+#include "codegen/schedule/slab.hpp"
 
 namespace hipfuse {
 
@@ -38,6 +39,11 @@ struct Addressing {
 };
 
 struct Access {
+    enum class Prefetch : std::uint8_t {
+        none,
+        later_tile,
+        own_tile,  // of an output with gaps: else each store would wait for the rest of its sector
+    };
     std::vector<Addressing> runs;
     std::vector<Addressing> repeats;  // of an output: zero at the one point that writes each element
     Number offset;
@@ -45,9 +51,13 @@ struct Access {
     Number partial_stride;
     Chunk chunk;
     int staging = -1;
+    Slab slab;              // its sides name runs
+    int slab_start = -1;    // in shared memory, if there is a slab
     int pass = -1;          // of an output: its bit in the store mask
     bool is_early = false;  // loaded before anything is computed
-    bool is_prefetched = false;
+    Prefetch prefetch = Prefetch::none;
+    std::int64_t bytes_ahead =
+        0;  // of each line that a CPU reaches, it asks for the line this much further on
     bool bypasses_cache = false;
     RunMask varies = 0;
     std::vector<Number> index_strides;
@@ -57,9 +67,6 @@ struct Access {
     int leader = -1;  // the first of them, whose pointer the chunks use
     bool operator==(const Access&) const = default;
 };
-
-/// The shared memory by which the groups of a cluster signal one another.
-inline constexpr int mailbox_bytes = 16;
 
 /// All that the emitter sees of sizes, strides and schedule. Equal variants of a kernel print equal source.
 struct Variant {
@@ -72,6 +79,7 @@ struct Variant {
         bool is_split = false;
         bool is_ragged = false;            // some positions fall outside it
         bool has_partial_vectors = false;  // even within a vector
+        bool separates_tail = false;       // its last tile has text of its own, so the others need no checks
         bool operator==(const Run&) const = default;
     };
 
@@ -89,6 +97,7 @@ struct Variant {
     int peel = 0;
     int anchor = 0;
     int cluster = 1;
+    int groups_ahead = 0;
     int index_bits = 32;
     int numbers = 0;  // run-time slots
     int sweeps = 1;
@@ -99,6 +108,8 @@ struct Variant {
     int combine_batch = 0;  // values that lanes combine at once
     int combine_bytes = 0;  // of each of two regions, which take turns
     int cluster_bytes = 0;  // likewise
+    bool turns_back = false;
+    bool runs_backward = false;
     bool interleaves = false;
     bool combines_lanes = false;
     bool has_first_group = false;

@@ -15,11 +15,11 @@ void add_selftest(Command& hipfuse) {
     command.on_run([&] {
         const auto device = open_device(device_name);
         fmt::print("hipfuse {} selftest\n", HIPFUSE_VERSION);
-        const bool passed =
-            reference::selftest(device, reference::selftest_cases(), [](const std::string& text) {
-                fmt::print("{}", text);
-                std::fflush(stdout);
-            });
+        const bool passed = reference::selftest(device, reference::selftest_cases(device->target()),
+                                                [](const std::string& text) {
+                                                    fmt::print("{}", text);
+                                                    std::fflush(stdout);
+                                                });
         return passed ? 0 : 1;
     });
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "codegen/base/target.hpp"
 #include "src/reference/host_tensor.hpp"
 #include "src/reference/random_graph.hpp"
 
@@ -27,6 +28,10 @@ std::vector<Case> conversion_cases();
 std::vector<Case> reduction_cases();
 /// Shapes and layouts that call for each kind of schedule.
 std::vector<Case> schedule_cases();
+
+/// Layouts that call for slabs, and graphs that outgrow the cache. Each is just large enough for the target.
+std::vector<Case> slab_cases(const Target& target);
+std::vector<Case> cache_cases(const Target& target);
 
 /// One random graph may be left undecided, so the caller bounds that share over all of them.
 Case random_case(std::uint64_t seed, const RandomGraphOptions& options);

@@ -70,6 +70,7 @@ std::vector<Case> schedule_cases() {
         multiply_add("outer_sum", T::FLOAT, {{130, 1}}, {{1, 256}}),
         multiply_add("padded_and_reversed", T::BFLOAT16, {{8, 4096}, {4097, 1}}, {{8, 4096}, {-8192, 2}},
                      {4097, 1}),
+        multiply_add("output_with_gaps", T::HALF, {{300, 56}}, {{56}}, {58, 1}),
         multiply_add("transpose", T::HALF, {{2, 131, 200}, {26'200, 1, 131}}, {{2, 131, 200}}),
         multiply_add("transpose_of_3_channels", T::UINT8, {{4, 3, 2500}, {7500, 1, 3}}, {{3, 1}}),
         multiply_add("aligned_transpose", T::FLOAT, {{136, 72}, {1, 136}}, {{136, 72}}),
@@ -86,6 +87,31 @@ std::vector<Case> schedule_cases() {
         softmax("softmax_of_a_huge_row", T::FLOAT, {600'011}, {1}),
         softmax("softmax_down_columns", T::FLOAT, {100, 260}, {1, 260}),
         layer_norm("layer_norm_and_column_sums", 70, 768),
+    };
+}
+
+std::vector<Case> slab_cases(const Target& target) {
+    const std::int64_t n = 2 * target.compute_units + 1;
+    return {
+        multiply_add("slab_of_3_channels", T::INT8, {{n, 61, 97, 3}, {17'751, 3, 183, 1}}, {{61, 1, 1}}),
+        multiply_add("slabs_reversed", T::HALF, {{n, 49, 131}, {-6420, 1, -49}},
+                     {{n, 49, 131}, {6419, 1, 49}}),
+        softmax("softmax_of_odd_short_rows", T::BFLOAT16, {101 * n, 77}, {101 * n, 1}),
+        softmax("softmax_over_a_batch", T::HALF, {125, 4 * n, 31}, {1, 4 * n, 1}),
+        sum_and_max("columns_of_13", T::BFLOAT16, {3001 * n, 13}, {1, 13}),
+    };
+}
+
+std::vector<Case> cache_cases(const Target& target) {
+    const std::int64_t n = 2 * target.compute_units + 1;
+    GraphBuilder builder("sum_with_a_repeated_operand");
+    const int terms =
+        builder.apply(M::MAX, {builder.input(T::FLOAT, {3, n, 3001}), builder.input(T::FLOAT, {n, 3001})});
+    builder.output(builder.reduce(R::ADD, builder.apply(M::CEIL, {terms}), {1, 1, 1}));
+    return {
+        softmax("softmax_that_looks_ahead", T::BFLOAT16, {9 * n, 4096}, {9 * n, 1}),
+        softmax("softmax_in_passes", T::FLOAT, {35'001 * n}, {1}),
+        {builder.graph()},
     };
 }
 

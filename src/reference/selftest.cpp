@@ -23,9 +23,10 @@ std::string report_of(const Case& test_case, const Trial& trial) {
 
 }  // namespace
 
-std::vector<Case> selftest_cases() {
+std::vector<Case> selftest_cases(const Target& target) {
     std::vector<Case> cases;
-    for (const auto& family : {mode_cases(), conversion_cases(), reduction_cases(), schedule_cases()}) {
+    for (const auto& family :
+         {mode_cases(), conversion_cases(), reduction_cases(), schedule_cases(), slab_cases(target)}) {
         cases.insert(cases.end(), family.begin(), family.end());
     }
     for (std::uint64_t seed = 0; seed < random_seeds; ++seed) {

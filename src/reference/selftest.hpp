@@ -11,7 +11,7 @@
 namespace hipfuse::reference {
 
 /// Every mode, type and kind of schedule, and some random graphs.
-std::vector<Case> selftest_cases();
+std::vector<Case> selftest_cases(const Target& target);
 
 /// Runs the cases, and says whether all passed. The report goes to `write` a piece at a time, so that a crash
 /// leaves what was found before it.

@@ -1,4 +1,4 @@
-hipfuse_add_test(amd_test hipfuse_inspect hipfuse_formats hipfuse_runtime)
+hipfuse_add_test(amd_test hipfuse_inspect hipfuse_formats hipfuse_runtime hipfuse_reference)
 set_tests_properties(amd_test PROPERTIES SKIP_RETURN_CODE 77)
 
 # A run of amd_test's hidden cases, listed as skipped if the ROCm that it finds cannot serve it.

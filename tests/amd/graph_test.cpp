@@ -8,6 +8,7 @@
 #include "src/backend/os/environment.hpp"
 #include "src/formats/graph_file.hpp"
 #include "src/inspect/inspection.hpp"
+#include "src/reference/cases.hpp"
 #include "src/runtime/kernel_store.hpp"
 #include "tests/backend/support.hpp"
 
@@ -74,6 +75,13 @@ TEST_CASE("every workload passes the inspection", "[.][graphs]") {
         check_no_waste(read_graph_file(file.path()));
     }
     CHECK(workloads >= 30);
+}
+
+TEST_CASE("slabs pass the inspection", "[.][graphs]") {
+    for (const reference::Case& one : reference::slab_cases(target())) {
+        CAPTURE(one.graph.name);
+        check_no_waste(one.graph);
+    }
 }
 
 TEST_CASE("64-bit indices pass the inspection", "[.][graphs]") {

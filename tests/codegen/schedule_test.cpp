@@ -66,6 +66,14 @@ TEST_CASE("dense operands keep 16-byte accesses") {
     }
 }
 
+TEST_CASE("a large narrow transpose with a short axis is copied as slabs") {
+    const KernelReport report = sum_of({{4099, 2001, 3}, {3, 12'297, 1}}, {{4099, 1, 1}});
+    CHECK(report.kind == "slab");
+    CHECK(report.operands[0].access == "slab");
+    CHECK(report.operands[0].access_bytes == 16);
+    CHECK(report.operands[2].access == "slab");
+}
+
 TEST_CASE("an operand that is transposed and odd goes through shared memory") {
     const KernelReport report = sum_of({{1001, 999}}, {{1001, 999}, {1, 1001}});
     CHECK(report.kind == "transpose");

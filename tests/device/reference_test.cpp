@@ -14,6 +14,14 @@ TEST_CASE("every reduction in every compute type", "[reductions]") {
 
 TEST_CASE("every kind of schedule", "[schedules]") { check_cases(schedule_cases(), on_device()); }
 
+TEST_CASE("layouts that call for slabs", "[schedules][slabs]") {
+    check_cases(slab_cases(device()->target()), on_device());
+}
+
+TEST_CASE("graphs that outgrow the cache", "[cache_sized]") {
+    check_cases(cache_cases(device()->target()), on_device());
+}
+
 TEST_CASE("random pointwise graphs", "[random][random_pointwise]") {
     check_random_graphs({.reductions = false}, 16, on_device());
 }

@@ -7,7 +7,7 @@ using namespace hipfuse;
 using namespace hipfuse::testing;
 
 TEST_CASE("selftest fails on a planted wrong formula, and names it", "[selftest]") {
-    const std::vector cases{selftest_cases().front()};
+    const std::vector cases{selftest_cases(device()->target()).front()};
     std::string report;
     const auto write = [&](const std::string& text) { report += text; };
     CHECK(selftest(device(), cases, write));

@@ -54,6 +54,21 @@ TEST_CASE("every kind of schedule in the simulator", "[schedules]") {
     }
 }
 
+TEST_CASE("slabs in the simulator", "[schedules][slabs]") {
+    for (const Target& target : {shrunk("sm_90"), shrunk("gfx942")}) {
+        for (const Case& one : slab_cases(target)) {
+            CAPTURE(target.name, one.graph.name);
+            const bool needs_clusters = one.graph.name == "softmax_over_a_batch";
+            if (needs_clusters && target.max_cluster == 1) continue;
+            CHECK(check_cases({one}, simulating({target})).contains("slab"));
+        }
+    }
+}
+
+TEST_CASE("graphs that outgrow the cache in the simulator", "[schedules][cache_sized]") {
+    check_cases(cache_cases(shrunk("sm_90")), simulating({shrunk("sm_90")}));
+}
+
 TEST_CASE("every kind of schedule on a small machine", "[.thorough][schedules_shrunk]") {
     for (const char* name : {"sm_90", "gfx942", "gfx1100"})
         check_cases(schedule_cases(), simulating({shrunk(name)}));
@@ -140,6 +155,7 @@ TEST_CASE("random graphs at smaller shapes in the simulator", "[shapes][random_s
 
 TEST_CASE("every kind of schedule at smaller shapes", "[.thorough][schedule_shapes]") {
     std::vector<Case> cases = schedule_cases();
+    std::ranges::copy(slab_cases(shrunk("sm_90")), std::back_inserter(cases));
     for (Case& one : cases) one = with_smaller_shapes(one, 4);
     for (const Runner& runner : {wave_32(), wave_64(), cpus()}) check_cases(cases, runner);
 }
