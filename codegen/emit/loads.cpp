@@ -111,14 +111,14 @@ std::string Loads::chunk_value(int operand, const Element& element) {
 
 /// Asks for memory ahead of a pack, once for each line's worth of the tile.
 void Loads::prefetch_lines(int operand, const Element& element, const std::string& address) {
-    constexpr int line_bytes = 64;
+    constexpr int cpu_line_bytes = 64;
     const Access& access = context_.variant.accesses[operand];
     if (access.bytes_ahead == 0) return;
     const std::int64_t step = access.runs[0].segments[0].stride.constant * access.ways *
                               size_of(context_.kernel.operands[operand].type);
     const std::int64_t first = element[0] * step;
-    for (std::int64_t line = round_up(first, line_bytes); line < first + context_.variant.pack * step;
-         line += line_bytes)
+    for (std::int64_t line = round_up(first, cpu_line_bytes); line < first + context_.variant.pack * step;
+         line += cpu_line_bytes)
         context_.writer.once("hf::prefetch({}, {});", address, line - first + access.bytes_ahead);
 }
 
@@ -213,7 +213,7 @@ void Loads::finish_staged(int operand) {
 
 void Loads::read_slabs(std::vector<int> operands) {
     std::erase_if(operands, [&](int operand) {
-        return context_.variant.accesses[operand].slab_start < 0 ||
+        return !context_.variant.accesses[operand].has_slab() ||
                context_.writer.recall(memo_key(operand, context_.tile.elements(0)[0]));
     });
     if (operands.empty()) return;
@@ -245,7 +245,7 @@ void Loads::start(const std::vector<int>& operands) {
     for (const int operand : operands) {
         if (accesses[operand].staging >= 0) {
             start_staged(operand);
-        } else if (accesses[operand].index_strides.empty() && accesses[operand].slab_start < 0) {
+        } else if (accesses[operand].index_strides.empty() && !accesses[operand].has_slab()) {
             start_direct(operand);
         }
     }
@@ -280,7 +280,7 @@ std::string Loads::value(int operand, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
     const std::string codec = context_.codec(context_.kernel.operands[operand].type);
     std::string source;
-    if (access.staging >= 0 || access.slab_start >= 0) {
+    if (access.staging >= 0 || access.has_slab()) {
         start({operand});
         source = context_.writer.recall(memo_key(operand, element)).value_or("");
     } else if (context_.has_packs()) {

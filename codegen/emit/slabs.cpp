@@ -1,5 +1,7 @@
 #include "codegen/emit/slabs.hpp"
 
+#include <algorithm>
+
 namespace hipfuse::emit {
 
 SlabPrinter::SlabPrinter(const Context& context, int operand)
@@ -19,7 +21,8 @@ Index SlabPrinter::room(const Slab::Side& side) {
     const Variant::Run& run = context_.variant.runs[side.axis];
     if (!run.is_ragged) return side.count;
     const Index left = corner_.extent(side.axis) - corner_.position(side.axis, corner_.elements(0)[0]);
-    return left.is_constant() ? left : context_.math.smaller(left, side.count);
+    return left.is_constant() ? std::min<std::int64_t>(left.constant, side.count)
+                              : context_.math.smaller(left, side.count);
 }
 
 std::string SlabPrinter::shape() const {

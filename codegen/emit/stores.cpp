@@ -56,7 +56,7 @@ public:
         }
     }
 
-    bool has_slab() const { return access_.slab_start >= 0; }
+    bool has_slab() const { return access_.has_slab(); }
 
     void flush_slab() {
         if (has_slab()) SlabPrinter(context_, store_.operand).flush(writes_);

@@ -1,5 +1,7 @@
 #include "codegen/emit/tile.hpp"
 
+#include <algorithm>
+
 namespace hipfuse::emit {
 
 Element restricted(Element element, RunMask runs) {
@@ -49,7 +51,7 @@ void Tile::place_group(Index rest) {
 
     // The groups of a cluster act as more lanes, so only a lane's first and last vectors can be outside the
     // row. Slabs need a group's part in one piece.
-    if (variant_.cluster == 1 || variant_.staging_bytes > 0) return;
+    if (variant_.cluster == 1 || std::ranges::any_of(variant_.accesses, &Access::has_slab)) return;
     RunState& row = runs_[variant_.group_order[0]];
     row.lane = row.group * row.factors.lanes + row.lane;
     row.factors.lanes *= variant_.cluster;

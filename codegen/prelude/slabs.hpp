@@ -28,7 +28,9 @@ HF_FN Stretch<Offset> find_stretch(u32 index, Stretch<Offset> stretch, const Ste
     for (int i = 0; i < N; ++i) {
         const u32 taken = i + 1 < N ? index % steps[i].count : index;
         index /= steps[i].count;
-        stretch.offset += static_cast<Offset>(taken) * steps[i].stride;
+        // Outside the tensor this may wrap.
+        stretch.offset =
+            static_cast<Offset>(static_cast<u64>(stretch.offset) + taken * static_cast<u64>(steps[i].stride));
         stretch.slot += taken * steps[i].pitch;
         stretch.is_inside &= static_cast<Offset>(taken) < steps[i].room;
     }

@@ -42,7 +42,7 @@ std::string describe_schedule(const Variant& variant) {
 std::string_view describe_access(const Variant& variant, const Access& access,
                                  const Geometry::Operand& layout) {
     if (access.staging >= 0) return "staged";
-    if (access.slab_start >= 0) return "slab";
+    if (access.has_slab()) return "slab";
     if (access.chunk.run >= 0) return variant.pack > 1 && access.chunk.run > 0 ? "transposed" : "vector";
     if (layout.strides[0].is(0)) return layout.indices.empty() ? "splat" : "indexed";
     return layout.strides[0].bound * layout.ways == 1 ? "scalar" : "strided";
@@ -102,7 +102,7 @@ KernelReport report_layout(const GraphSpec& spec, const ir::Graph& graph, const 
         entry.access = describe_access(variant, variant.accesses[id], layout);
         entry.access_bytes = variant.accesses[id].chunk.width * size_of(operand.type) *
                              (variant.accesses[id].chunk.run >= 0 ? layout.ways : 1);
-        if (variant.accesses[id].slab_start >= 0) entry.access_bytes = piece_bytes;
+        if (variant.accesses[id].has_slab()) entry.access_bytes = piece_bytes;
         (operand.is_written ? report.bytes_written : report.bytes_read) +=
             layout.footprint * (operand.is_partial ? bound.instance.partials.value : 1);
     }

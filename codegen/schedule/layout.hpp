@@ -69,7 +69,7 @@ Reuse find_reuse(const Problem& problem, int width);
 /// Elements of one lane that are adjacent in memory.
 struct Chunk {
     int run = -1;    // whose vector they lie along; -1 if each element is accessed alone
-    int outer = -1;  // if the vector is the whole run, the run whose vector continues it
+    int outer = -1;  // if the vector is the whole run, the run whose vector continues it, as with records
     int width = 1;   // elements per access
     bool is_reversed = false;
     bool operator==(const Chunk&) const = default;

@@ -185,11 +185,11 @@ ir::AxisMask axes_to_split(const Problem& problem) {
         const std::int64_t enough = problem.target.backend == Backend::cpu ? 8 : units / 2;
         if (groups < enough && bytes_per_group > 512 * kibibyte) return axes;
         if (problem.target.backend == Backend::cpu) return 0;
-        // So do rows that are read again in any case, or that lie in scraps of lines.
-        const bool has_scraps =
-            spares_inner && geometry.axes[0].extent.bound * traffic_of(geometry).narrowest < sector_bytes &&
-            bytes > cache_bytes(problem.target);
-        return has_scraps || outgrows_cache(problem, schedule) ? axes : 0;
+        // It also pays where a group's rows lie in scraps of sectors, or are strided and read again anyway.
+        const std::int64_t inner_bytes = geometry.axes[0].extent.bound * traffic_of(geometry).narrowest;
+        if (spares_inner && inner_bytes < sector_bytes && bytes > cache_bytes(problem.target)) return axes;
+        const bool is_strided = !geometry.axes[0].is_row || inner_bytes < line_bytes;
+        return is_strided && outgrows_cache(problem, schedule) ? axes : 0;
     }
     if (spares_inner && bytes > 4096 * kibibyte) return axes;
     // Partial results of short rows would be a noticeable part of the traffic.

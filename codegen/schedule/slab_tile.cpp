@@ -113,7 +113,8 @@ private:
     /// Rows that are swept again must be in the tile, or in those of a cluster.
     bool hold_rows(int cluster) {
         const std::vector<int> rows = axes_where(geometry_, &Geometry::Axis::is_row);
-        if (geometry_.extent_of(rows).bound > std::int64_t{max_hosting_row} * cluster) return false;
+        if (rows.empty() || geometry_.extent_of(rows).bound > std::int64_t{max_hosting_row} * cluster)
+            return false;
         for (const int axis : rows) tile_[axis] = static_cast<int>(extent(axis));
         if (cluster > 1) {
             int& part = tile_[rows.back()];

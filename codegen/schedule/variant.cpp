@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <stdexcept>
 #include <utility>
 
 namespace hipfuse {
@@ -235,7 +236,9 @@ private:
             tile[schedule_.runs[id].axes[0]] = schedule_.runs[id].factors.span();
             run_of[schedule_.runs[id].axes[0]] = id;
         }
-        access.slab = lay_out_slab(geometry_, operand, tile).value_or(Slab{});
+        const std::optional<Slab> slab = lay_out_slab(geometry_, operand, tile);
+        if (!slab) throw std::logic_error("the schedule gives a slab to an operand that cannot have one");
+        access.slab = *slab;
         for (Slab::Side& side : access.slab.sides) side.axis = run_of[side.axis];
         int& end = slab_bytes_[operand.is_written ? 1 : 0];
         access.slab_start = std::exchange(end, end + access.slab.bytes);

@@ -66,6 +66,8 @@ struct Access {
     int phase = 0;
     int leader = -1;  // the first of them, whose pointer the chunks use
     bool operator==(const Access&) const = default;
+
+    bool has_slab() const { return slab_start >= 0; }
 };
 
 /// All that the emitter sees of sizes, strides and schedule. Equal variants of a kernel print equal source.

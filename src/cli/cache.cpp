@@ -101,6 +101,11 @@ Report list(const cache::Settings& settings) {
 }
 
 Report verify(const cache::Settings& settings) {
+    for (const std::filesystem::path& path : settings.search_path) {
+        if (std::error_code ignored; !std::filesystem::is_directory(path, ignored))
+            fail(ErrorCode::INVALID_VALUE, "HIPFUSE_CACHE_PATH names {}, which is not a folder",
+                 path.string());
+    }
     std::vector<cache::Folder> folders(settings.search_path.begin(), settings.search_path.end());
     if (folders.empty() || !settings.folder.empty()) folders.push_back(cache::main_folder(settings));
 

@@ -60,6 +60,16 @@ Case layer_norm(const std::string& name, std::int64_t rows, std::int64_t length)
     return {builder.graph()};
 }
 
+/// The split axis has one whole tile and a part of another.
+Case split_slabs_with_a_tail() {
+    GraphBuilder builder("split_slabs_with_a_tail");
+    const int sum =
+        builder.apply(M::ADD, {builder.input(T::HALF, {500, 201, 31}), builder.input(T::HALF, {201, 1})});
+    builder.output(builder.reduce(R::ADD, builder.apply(M::CEIL, {sum}), {500, 1, 1}));
+    builder.output(builder.apply(M::NEG, {sum}, T::HALF));
+    return {builder.graph()};
+}
+
 }  // namespace
 
 std::vector<Case> schedule_cases() {
@@ -112,6 +122,7 @@ std::vector<Case> cache_cases(const Target& target) {
         softmax("softmax_that_looks_ahead", T::BFLOAT16, {9 * n, 4096}, {9 * n, 1}),
         softmax("softmax_in_passes", T::FLOAT, {35'001 * n}, {1}),
         {builder.graph()},
+        split_slabs_with_a_tail(),
     };
 }
 

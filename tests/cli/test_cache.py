@@ -80,6 +80,10 @@ class CacheTest(CommandTest):
         self.assertRegex(self.negate(), r"^hipfuse: warning: .*checksum.*\n$")
         self.assertEqual(self.json_of("cache", "verify"), {"entries": 1, "unsound": []})
 
+    def test_verify_refuses_a_missing_search_folder(self):
+        refusal = self.hipfuse("cache", "verify", status=1, HIPFUSE_CACHE_PATH="mistyped")
+        self.assert_mentions(refusal.stderr, "HIPFUSE_CACHE_PATH", "mistyped", "not a folder")
+
     def test_a_warmed_folder_serves_with_no_compile(self):
         paths = [self.save_graph(negation()), SCALED_SUMS]
         for compiled in (2, 0):
