@@ -82,22 +82,24 @@ template <class T>
 constexpr bool is_x86_register = sizeof(T) >= 16 && sizeof(T) <= HF_X86_BYTES;
 
 // Returns an instruction's result if T is a register. `stem` lacks the "ps" or "pd" of the precision.
-#define HF_X86_RETURN(stem, operands, ...)                         \
-    if constexpr (is_x86_register<T>) {                            \
-        T result;                                                  \
-        if constexpr (is_single<T>) {                              \
-            asm(stem "ps " operands : "=v"(result) : __VA_ARGS__); \
-        } else {                                                   \
-            asm(stem "pd " operands : "=v"(result) : __VA_ARGS__); \
-        }                                                          \
-        return result;                                             \
+#define HF_X86_RETURN(stem, operands, ...)                                     \
+    if constexpr (is_x86_register<T>) {                                        \
+        T result;                                                              \
+        if constexpr (is_single<T>) {                                          \
+            asm(stem "ps " operands : "=" HF_X86_CLASS(result) : __VA_ARGS__); \
+        } else {                                                               \
+            asm(stem "pd " operands : "=" HF_X86_CLASS(result) : __VA_ARGS__); \
+        }                                                                      \
+        return result;                                                         \
     }
 #if defined(__AVX__)
+#define HF_X86_CLASS "v"
 #define HF_X86_UNARY(stem, x) HF_X86_RETURN("v" stem, "%1, %0", "v"(x))
 #define HF_X86_BINARY(stem, a, b) HF_X86_RETURN("v" stem, "%2, %1, %0", "v"(a), "v"(b))
 #elif defined(__SSE2__)
-#define HF_X86_UNARY(stem, x) HF_X86_RETURN(stem, "%1, %0", "v"(x))
-#define HF_X86_BINARY(stem, a, b) HF_X86_RETURN(stem, "%2, %0", "0"(a), "v"(b))
+#define HF_X86_CLASS "x"  // SSE's encodings reach only the first 16 registers
+#define HF_X86_UNARY(stem, x) HF_X86_RETURN(stem, "%1, %0", "x"(x))
+#define HF_X86_BINARY(stem, a, b) HF_X86_RETURN(stem, "%2, %0", "0"(a), "x"(b))
 #else
 #define HF_X86_UNARY(stem, x)
 #define HF_X86_BINARY(stem, a, b)
