@@ -194,7 +194,7 @@ void print_body(const Kernel& kernel, const Variant& variant, Writer& writer) {
     if (variant.launches_early) writer.line("hf::wait_for_predecessor();");
     const Context context{kernel, variant, writer, math, tile};
     BodyPrinter(context).print();
-    if (std::ranges::any_of(variant.accesses, &Access::bypasses_cache))
+    if (std::ranges::any_of(variant.accesses, [](const Access& access) { return access.streamed_piece > 0; }))
         writer.line("if (hf_is_last) hf::finish_streaming();");
 }
 

@@ -110,13 +110,12 @@ std::string Loads::chunk_value(int operand, const Element& element) {
 }
 
 /// Asks for memory ahead of a pack, once for each line's worth of the tile.
-void Loads::prefetch_lines(int operand, const Element& element, const std::string& address) {
-    constexpr int cpu_line_bytes = 64;
+void Loads::prefetch_lines(int operand, int run, const Element& element, const std::string& address) {
     const Access& access = context_.variant.accesses[operand];
     if (access.bytes_ahead == 0) return;
-    const std::int64_t step = access.runs[0].segments[0].stride.constant * access.ways *
+    const std::int64_t step = access.runs[run].segments[0].stride.constant * access.ways *
                               size_of(context_.kernel.operands[operand].type);
-    const std::int64_t first = element[0] * step;
+    const std::int64_t first = element[run] * step;
     for (std::int64_t line = round_up(first, cpu_line_bytes); line < first + context_.variant.pack * step;
          line += cpu_line_bytes)
         context_.writer.once("hf::prefetch({}, {});", address, line - first + access.bytes_ahead);
@@ -131,7 +130,7 @@ Loads::Extent Loads::find_pack(int operand, int run, const Element& element) {
                                           : tile.offset(access.runs, element) + IndexMath::of(access.offset) +
                                                 indexed(operand, element).offset;
     Extent pack{context_.address(operand, offset, true)};
-    if (run == 0) prefetch_lines(operand, element, pack.address);
+    prefetch_lines(operand, run, element, pack.address);
     const Index room = tile.has_partial_vectors(run) ? tile.extent(run) - tile.position(run, element)
                                                      : context_.variant.pack;
     if (is_live != always || room.least() < context_.variant.pack)

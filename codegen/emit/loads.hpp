@@ -40,7 +40,7 @@ private:
     void start_direct(int operand);
     std::string chunk_value(int operand, const Element& element);
     std::string pack_bits(int operand, const Element& element);
-    void prefetch_lines(int operand, const Element& element, const std::string& address);
+    void prefetch_lines(int operand, int run, const Element& element, const std::string& address);
     struct Extent {
         std::string address;
         std::string count;

@@ -117,8 +117,10 @@ private:
         std::vector<std::string> names{values_.at(store_.step, is_pair ? first : element)};
         if (is_pair) names.push_back(values_.at(store_.step, second));
         const Condition writes = is_writer(tile_, element, Condition(always));
-        writer_.line("if ({}) hf::{}_values({}(), {}{}, {});", writes,
-                     access_.bypasses_cache ? "stream" : "store", context_.codec(type_), where,
+        const std::string function = access_.streamed_piece > 0
+                                         ? fmt::format("stream_values<{}>", access_.streamed_piece)
+                                         : "store_values";
+        writer_.line("if ({}) hf::{}({}(), {}{}, {});", writes, function, context_.codec(type_), where,
                      is_pair ? " - HF_PACK" : "", fmt::join(names, ", "));
         return true;
     }

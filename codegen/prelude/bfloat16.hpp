@@ -70,6 +70,24 @@ HF_FN void store_values(BFloat16, u16* pointer, F32 first, F32 second) {
     asm("vpaddusw %1, %0, %0\n\tvpermq $0xD8, %0, %0" : "+x"(high) : "x"(low >> 15));
     __builtin_memcpy(pointer, &high, sizeof high);
 }
+#elif defined(HF_HOST) && defined(__AVX2__) && defined(__AVX512BF16__) && HF_PACK == 16
+HF_FN void store_values(BFloat16, u16* pointer, F32 first, F32 second) {
+    // The instruction flushes subnormals and has its own NaNs, so those take the long way.
+    bool is_unusual;
+    u16 in_first, in_second;
+    asm("vfpclassps $0xA1, %3, %1\n\tvfpclassps $0xA1, %4, %2\n\tkortestw %1, %2"
+        : "=@ccnz"(is_unusual), "=k"(in_first), "=k"(in_second)
+        : "v"(first), "v"(second));
+    U32 codes;
+    asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(codes) : "v"(first), "v"(second));
+    if (__builtin_expect(is_unusual, 0)) {
+        constexpr U32 odd = {0x30001,  0x70005,  0xB0009,  0xF000D,  0x130011, 0x170015, 0x1B0019, 0x1F001D,
+                             0x230021, 0x270025, 0x2B0029, 0x2F002D, 0x330031, 0x370035, 0x3B0039, 0x3F003D};
+        codes = BFloat16::upper_code(first);
+        asm("vpermt2w %2, %1, %0" : "+v"(codes) : "v"(odd), "v"(BFloat16::upper_code(second)));
+    }
+    __builtin_memcpy(pointer, &codes, sizeof codes);
+}
 #endif
 
 }  // namespace hf

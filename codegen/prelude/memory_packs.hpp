@@ -2,6 +2,7 @@
 #pragma once
 
 #include "memory.hpp"
+#include "primitives.hpp"
 
 #define HF_REPEAT_2(f, first) f(first), f(first + 1)
 #define HF_REPEAT_4(f, first) HF_REPEAT_2(f, first), HF_REPEAT_2(f, first + 2)
@@ -100,20 +101,35 @@ HF_FN void store_values(Codec codec, T* pointer, V first, V second) {
     store_values(codec, pointer + HF_PACK, second);
 }
 
-/// A store that skips the caches, where the machine has one for this address.
-template <class Codec, class T, class... V>
+#if defined(__x86_64__) && defined(__AVX__)
+template <int PieceBytes, class T, int Count>
+HF_FN void stream_pieces(T* pointer, const T (&elements)[Count]) {
+    typedef u32 Piece __attribute__((vector_size(PieceBytes), may_alias));
+    HF_UNROLL
+    for (unsigned i = 0; i < sizeof elements / PieceBytes; ++i) {
+        Piece piece;
+        __builtin_memcpy(&piece, reinterpret_cast<const char*>(elements) + PieceBytes * i, PieceBytes);
+        asm("vmovntdq %1, %0" : "=m"(reinterpret_cast<Piece*>(pointer)[i]) : "v"(piece));
+    }
+}
+#endif
+
+/// A store that skips the caches, if it fills aligned pieces of `LeastBytes`.
+template <int LeastBytes, class Codec, class T, class... V>
 HF_FN void stream_values(Codec codec, T* pointer, V... values) {
 #if defined(__x86_64__) && defined(__AVX__)
     T elements[sizeof...(V) * HF_PACK];
-    if (sizeof elements >= 16 && reinterpret_cast<u64>(pointer) % 16 == 0) {
-        typedef u32 Piece __attribute__((vector_size(16), may_alias));
+    if constexpr (sizeof elements >= LeastBytes) {
+        // A piece that spanned two packs would wait for both to reach the cache.
+        constexpr int widest = math::is_x86_register<Pack<T>> ? sizeof(Pack<T>) : 16;
+        const u64 address = reinterpret_cast<u64>(pointer);
         store_values(codec, elements, values...);
-        HF_UNROLL
-        for (unsigned i = 0; i < sizeof elements / 16; ++i) {
-            Piece piece;
-            __builtin_memcpy(&piece, reinterpret_cast<const char*>(elements) + 16 * i, 16);
-            asm("vmovntdq %1, %0" : "=m"(reinterpret_cast<Piece*>(pointer)[i]) : "x"(piece));
+        if (address % (widest > LeastBytes ? widest : LeastBytes) == 0)
+            return stream_pieces<widest>(pointer, elements);
+        if constexpr (LeastBytes < widest) {
+            if (address % LeastBytes == 0) return stream_pieces<LeastBytes>(pointer, elements);
         }
+        __builtin_memcpy(pointer, elements, sizeof elements);
         return;
     }
 #endif
@@ -127,9 +143,35 @@ HF_FN void finish_streaming() {
 #endif
 }
 
+#if defined(__AVX2__) && defined(__AVX512VL__) && defined(__AVX512BW__)
+#define HF_X86_MASKS
+
+/// A bit for each byte of the first `count` elements, which are fewer than a pack.
+template <class T>
+HF_FN u64 byte_mask(i64 count) {
+    return count <= 0 ? 0 : (1ULL << count * sizeof(T)) - 1;
+}
+#endif
+
 template <class T>
 HF_FN WidePack<T> load_pack(const T* pointer, i64 count) {
     if (count >= HF_PACK) return load_pack(pointer);
+#ifdef HF_X86_MASKS
+    if constexpr (math::is_x86_register<Pack<T>>) {
+        Pack<T> bits;
+        asm("vmovdqu8 %1, %0%{%2%}%{z%}"
+            : "=v"(bits)
+            : "m"(*reinterpret_cast<const T(*)[HF_PACK]>(pointer)), "Yk"(byte_mask<T>(count)));
+        U32 wide;
+        if constexpr (sizeof(T) == 1) asm("vpmovzxbd %1, %0" : "=v"(wide) : "v"(bits));
+        if constexpr (sizeof(T) == 2) asm("vpmovzxwd %1, %0" : "=v"(wide) : "v"(bits));
+        if constexpr (sizeof(T) < 4) {
+            return wide;
+        } else {
+            return bits;
+        }
+    }
+#endif
 #if defined(__AVX2__) && (HF_PACK == 4 || HF_PACK == 8)
     if constexpr (sizeof(T) == 4) {
         U32 bits;
@@ -150,6 +192,14 @@ HF_FN void store_pack(T* pointer, WidePack<T> bits, i64 count) {
     if (count >= HF_PACK) return store_pack(pointer, bits);
     if (count <= 0) return;
     const Pack<T> narrow = narrowed<T>(bits);
+#ifdef HF_X86_MASKS
+    if constexpr (math::is_x86_register<Pack<T>>) {
+        asm("vmovdqu8 %1, %0%{%2%}"
+            : "+m"(*reinterpret_cast<T(*)[HF_PACK]>(pointer))
+            : "v"(narrow), "Yk"(byte_mask<T>(count)));
+        return;
+    }
+#endif
     HF_UNROLL
     for (int piece = HF_PACK / 2; piece > 0; piece /= 2) {
         const i64 first = count & -2 * piece;

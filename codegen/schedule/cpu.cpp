@@ -38,7 +38,8 @@ bool stores_in_order(const Geometry& geometry, const Schedule& schedule) {
 }
 
 /// Narrow stores fill a line too slowly to skip the caches, unless there is little else to do.
-int narrowest_streamed(const Problem& problem) {
+int narrowest_streamed(const Problem& problem, int pack) {
+    if (2 * pack * 2 >= cpu_line_bytes) return 2;  // a pair of packs fills one at once
     const auto outputs =
         std::ranges::count_if(problem.geometry.operands, [&](const Geometry::Operand& operand) {
             return operand.is_written && is_heavy(problem.geometry, operand);
@@ -64,23 +65,50 @@ int unroll_for(const Problem& problem, std::int64_t packs, int wanted) {
     return static_cast<int>(packs <= std::min(std::max(8, wanted), most) ? packs : std::min(wanted, most));
 }
 
+/// Whether a tile of this many elements would store whole lines of each large output.
+bool fills_lines(const Geometry& geometry, int elements) {
+    return std::ranges::all_of(geometry.operands, [&](const Geometry::Operand& operand) {
+        if (!operand.is_written || !is_heavy(geometry, operand)) return true;
+        return elements * operand.bytes >= cpu_line_bytes &&
+               std::ranges::all_of(std::span(operand.strides).subspan(1), [&](const Size& stride) {
+                   return (stride * operand.bytes).divisible_by(cpu_line_bytes);
+               });
+    });
+}
+
+/// Squares of packs, which turn in registers. `across` is the fastest axis of the operand that turns.
+void plan_transpose_loops(const Problem& problem, int across, Schedule& schedule) {
+    const Geometry& geometry = problem.geometry;
+    const int pack = schedule.pack;
+    schedule.kind = "transpose";
+    if (const std::int64_t depth = geometry.axes[across].extent.bound; depth < pack) {
+        schedule.add({0}, {1, 2, pack}, points_per_group / (2 * pack));
+        schedule.add({across}, {.vector = static_cast<int>(depth)});
+        return;
+    }
+    const bool is_cheap = problem.body.cost < 32;
+    const int unroll = pack <= 8 && is_cheap && traffic_of(geometry).narrowest >= 4 ? 2 : 1;
+    // Squares are stored far apart, so only whole lines may skip the caches.
+    const int packs_in_line = fills_lines(geometry, pack)                   ? 1
+                              : is_cheap && fills_lines(geometry, 2 * pack) ? 2
+                                                                            : 0;
+    if (packs_in_line > 0 && pack >= 16) {
+        schedule.narrowest_streamed = 1;
+        schedule.streamed_piece = cpu_line_bytes;
+    }
+    const int along = schedule.narrowest_streamed > 0 ? packs_in_line : unroll;
+    schedule.add({0}, {1, along, pack}, 128 / (along * pack));
+    schedule.add({across}, {1, unroll, pack}, 128 / (unroll * pack));
+    schedule.steps_ahead = 32;  // the hardware does not follow so many streams
+}
+
 void plan_pointwise_loops(const Problem& problem, Schedule& schedule) {
     const Geometry& geometry = problem.geometry;
     const int pack = schedule.pack;
     if (const std::vector<int> crossing = crossing_operands(geometry); !crossing.empty()) {
         const int across = own_order(geometry.operands[crossing[0]])[0];
-        const std::int64_t depth = geometry.axes[across].extent.bound;
-        if (across != 0 && geometry.axes[0].extent.bound >= pack) {
-            schedule.kind = "transpose";
-            const int unroll =
-                depth >= pack && pack <= 8 && problem.body.cost < 32 && traffic_of(geometry).narrowest >= 4
-                    ? 2
-                    : 1;
-            schedule.add({0}, {1, unroll, pack}, (depth < pack ? points_per_group : 128) / (unroll * pack));
-            schedule.add({across}, {1, unroll, static_cast<int>(std::min<std::int64_t>(depth, pack))},
-                         128 / (unroll * pack));
-            return;
-        }
+        if (across != 0 && geometry.axes[0].extent.bound >= pack)
+            return plan_transpose_loops(problem, across, schedule);
     }
 
     // Rows shorter than a pack are flattened, and the operands that are not dense across them are gathered.
@@ -90,7 +118,9 @@ void plan_pointwise_loops(const Problem& problem, Schedule& schedule) {
             ++count;
     }
     const std::int64_t row = geometry.extent_of(first_axes(count)).bound;
-    const int unroll = unroll_for(problem, ceil_div(row, pack), 4);
+    // Unrolled whole, a flattened row gathers from constant offsets.
+    const std::int64_t packs = ceil_div(row, pack);
+    const int unroll = unroll_for(problem, packs, count > 1 && packs <= 32 ? 32 : 4);
     schedule.interleaves = problem.body.cost >= long_chain;
     schedule.add(first_axes(count), {1, unroll, pack}, points_per_group / (unroll * pack));
     if (count < geometry.axes.size())
@@ -143,11 +173,11 @@ Schedule plan_cpu(const Problem& problem) {
         plan_pointwise_loops(problem, schedule);
         add_remaining_axes(problem.geometry, schedule);
     }
-    if (schedule.kind == "transpose") return schedule;
-    if (stores_in_order(problem.geometry, schedule))
-        schedule.narrowest_streamed = narrowest_streamed(problem);
+    if (schedule.kind != "transpose" && stores_in_order(problem.geometry, schedule))
+        schedule.narrowest_streamed = narrowest_streamed(problem, schedule.pack);
     if (problem.geometry.points() < large_points) schedule.steps_ahead = 0;
-    if (schedule.steps_ahead == 0 && gains_by_prefetching(problem, schedule)) schedule.bytes_ahead = 2048;
+    if (schedule.steps_ahead == 0 && gains_by_prefetching(problem, schedule))
+        schedule.bytes_ahead = 64 * problem.target.vector_bytes;
     return schedule;
 }
 

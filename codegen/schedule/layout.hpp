@@ -13,6 +13,8 @@ namespace hipfuse {
 inline constexpr int sector_bytes = 32;
 inline constexpr int line_bytes = 128;
 
+inline constexpr int cpu_line_bytes = 64;
+
 /// About what a GPU's last cache holds for a kernel.
 inline double cache_bytes(const Target& target) { return 240e3 * target.compute_units; }
 

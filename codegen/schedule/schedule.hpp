@@ -64,6 +64,7 @@ struct Schedule {
     int steps_ahead = 0;  // along the second run
 
     int narrowest_streamed = 0;  // bytes in an element of a CPU's outputs that skip its caches; 0 for none
+    int streamed_piece = 16;     // bytes that such a store must fill, and be aligned to
     bool interleaves = false;    // a CPU takes the packs of a tile through each step together
     bool stashes = false;        // a CPU keeps costly values of a row on its stack between sweeps
 

@@ -212,15 +212,15 @@ private:
 
     void plan_caching(const Operand& operand, Access& access) const {
         if (operand.is_written) {
-            access.bypasses_cache = schedule_.narrowest_streamed > 0 && access.chunk.run == 0 &&
-                                    operand.bytes >= schedule_.narrowest_streamed &&
-                                    operand.footprint >= least_streamed_bytes;
+            if (schedule_.narrowest_streamed > 0 && access.chunk.run == 0 &&
+                operand.bytes >= schedule_.narrowest_streamed && operand.footprint >= least_streamed_bytes)
+                access.streamed_piece = schedule_.streamed_piece;
             if (problem_.target.backend != Backend::cpu && access.staging < 0 &&
                 has_gaps_in_sectors(geometry_, operand))
                 access.prefetch = Access::Prefetch::own_tile;
         } else if (schedule_.groups_ahead > 0 || (schedule_.prefetches_trip && access.chunk.run == 0)) {
             access.prefetch = Access::Prefetch::later_tile;
-        } else if (access.chunk.run == 0 || access.chunk.outer == 0) {
+        } else if (access.chunk.run >= 0) {
             access.bytes_ahead = schedule_.bytes_ahead;
             if (schedule_.steps_ahead == 0) return;
             const Size& step = operand.strides[schedule_.runs[1].axes[0]];

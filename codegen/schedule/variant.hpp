@@ -57,8 +57,8 @@ struct Access {
     bool is_early = false;  // loaded before anything is computed
     Prefetch prefetch = Prefetch::none;
     std::int64_t bytes_ahead =
-        0;  // of each line that a CPU reaches, it asks for the line this much further on
-    bool bypasses_cache = false;
+        0;                   // of each line that a CPU reaches, it asks for the line this much further on
+    int streamed_piece = 0;  // bytes in the least aligned piece that a CPU stores past its caches; 0 for none
     RunMask varies = 0;
     std::vector<Number> index_strides;
     int ways =
