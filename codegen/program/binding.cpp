@@ -13,6 +13,31 @@ namespace {
 
 constexpr std::int64_t buffer_alignment = 256;
 
+/// The free parts of a workspace. Neighbours merge, so a search does not grow with the buffers in use.
+class Gaps {
+public:
+    /// The start of the first gap that fits.
+    std::int64_t take(std::int64_t bytes) {
+        const auto gap =
+            std::ranges::find_if(ends_, [&](const auto& each) { return each.second - each.first >= bytes; });
+        const auto [start, end] = *gap;
+        ends_.erase(gap);
+        if (start + bytes < end) ends_[start + bytes] = end;
+        return start;
+    }
+
+    void release(std::int64_t start, std::int64_t bytes) {
+        std::int64_t end = start + bytes;
+        if (const auto next = ends_.extract(end)) end = next.mapped();
+        const auto after = ends_.lower_bound(start);
+        const bool joins_previous = after != ends_.begin() && std::prev(after)->second == start;
+        ends_[joins_previous ? std::prev(after)->first : start] = end;
+    }
+
+private:
+    std::map<std::int64_t, std::int64_t> ends_{{0, INT64_MAX}};  // by their starts
+};
+
 Argument pointer_argument(const Kernel& kernel, const BoundKernel& bound, const Workspace& workspace,
                           int id) {
     const Kernel::Operand& operand = kernel.operands[id];
@@ -51,7 +76,8 @@ Workspace lay_out_workspace(const GraphSpec& spec, const std::vector<Kernel>& ke
         for (const Kernel::Operand& operand : kernels[id].operands) last_use[operand.buffer] = id;
     }
     Workspace workspace;
-    std::map<std::int64_t, std::int64_t> taken;  // from start to end
+    Gaps gaps;
+    std::unordered_map<int, std::int64_t> held_bytes;  // of the buffers in use
     for (std::size_t id = 0; id < kernels.size(); ++id) {
         const std::vector<Kernel::Operand>& operands = kernels[id].operands;
         for (std::size_t place = 0; place < operands.size(); ++place) {
@@ -67,18 +93,15 @@ Workspace lay_out_workspace(const GraphSpec& spec, const std::vector<Kernel>& ke
                      spec.name);
             }
             const std::int64_t bytes = elements * size_of(operand.type);
-            std::int64_t start = 0;
-            for (auto next = taken.begin(); next != taken.end() && next->first < start + bytes; ++next) {
-                start = round_up(next->second, buffer_alignment);
-            }
-            taken[start] = start + bytes;
+            held_bytes[operand.buffer] = round_up(bytes, buffer_alignment);
+            const std::int64_t start = gaps.take(held_bytes[operand.buffer]);
             workspace.offsets[operand.buffer] = start;
             workspace.bytes = std::max(workspace.bytes, start + bytes);
         }
         for (const Kernel::Operand& operand : operands) {
-            const auto place = workspace.offsets.find(operand.buffer);
-            if (place != workspace.offsets.end() && last_use[operand.buffer] == id)
-                taken.erase(place->second);
+            if (last_use[operand.buffer] != id) continue;
+            if (const auto held = held_bytes.extract(operand.buffer))
+                gaps.release(workspace.offsets[operand.buffer], held.mapped());
         }
     }
     return workspace;
