@@ -31,9 +31,10 @@ struct ModeInfo {
     int arity;
     ComputeDomain domain;
     ParameterSet parameters;
-    bool is_predicate;        // gives 1 or 0
-    int cost;                 // rough count of instructions in float
-    std::string_view header;  // the prelude file with the formula
+    bool is_predicate;           // gives 1 or 0
+    int cost;                    // rough count of instructions in float
+    std::string_view header;     // the prelude file with the formula
+    bool takes_bundles = false;  // the formula is long and, in float, has no comparison: see bundle.hpp
 };
 
 struct ReductionInfo {

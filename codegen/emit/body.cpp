@@ -146,6 +146,7 @@ private:
                      Stash& stash) {
         const bool is_last = sweep + 1 == context_.variant.sweeps;
         const std::vector<int> reductions = steps_where(Op::reduce, sweep + 1);
+        loads_.begin_sweep(sweep);
         Accumulators totals(context_, values_, reductions, !is_resident);
         nest(rows_, roots, sweep, [&] {
             // A CPU runs ahead to its loads by itself, and has few registers to hold them.

@@ -109,16 +109,16 @@ std::string Loads::chunk_value(int operand, const Element& element) {
     }
 }
 
-/// Asks for memory ahead of a pack, once for each line's worth of the tile.
 void Loads::prefetch_lines(int operand, int run, const Element& element, const std::string& address) {
     const Access& access = context_.variant.accesses[operand];
-    if (access.bytes_ahead == 0) return;
+    const std::int64_t ahead = sweep_ == 0 ? access.bytes_ahead : access.later_bytes_ahead;
+    if (ahead == 0) return;
     const std::int64_t step = access.runs[run].segments[0].stride.constant * access.ways *
                               size_of(context_.kernel.operands[operand].type);
     const std::int64_t first = element[run] * step;
     for (std::int64_t line = round_up(first, cpu_line_bytes); line < first + context_.variant.pack * step;
          line += cpu_line_bytes)
-        context_.writer.once("hf::prefetch({}, {});", address, line - first + access.bytes_ahead);
+        context_.writer.once("hf::prefetch({}, {});", address, line - first + ahead);
 }
 
 /// Where a pack along a run starts, and how many of its elements are inside, unless all are.

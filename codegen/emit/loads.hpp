@@ -18,6 +18,11 @@ public:
     /// Asks the cache for a tile of the operands that want this kind of prefetch.
     void prefetch(Access::Prefetch kind, Tile& tile, const Condition& exists);
 
+    /// Asks for memory ahead of a pack, once for each line's worth of the tile.
+    void prefetch_lines(int operand, int run, const Element& element, const std::string& address);
+
+    void begin_sweep(int sweep) { sweep_ = sweep; }
+
     /// An element's value in its register type.
     std::string value(int operand, const Element& element);
 
@@ -40,7 +45,6 @@ private:
     void start_direct(int operand);
     std::string chunk_value(int operand, const Element& element);
     std::string pack_bits(int operand, const Element& element);
-    void prefetch_lines(int operand, int run, const Element& element, const std::string& address);
     struct Extent {
         std::string address;
         std::string count;
@@ -54,6 +58,7 @@ private:
 
     const Context& context_;
     ValueAt value_at_;
+    int sweep_ = 0;
     bool has_staged_ = false;
 };
 

@@ -113,6 +113,7 @@ private:
                              access_.runs[0].segments.size() == 1 &&
                              access_.runs[0].segments[0].extent.is(0) && access_.repeats.empty();
         const std::string where = address(element, tile_.offset(access_.runs, element));
+        loads_.prefetch_lines(store_.operand, 0, element, where);
         if (is_pair && is_first) return true;
         std::vector<std::string> names{values_.at(store_.step, is_pair ? first : element)};
         if (is_pair) names.push_back(values_.at(store_.step, second));

@@ -12,6 +12,7 @@ using ir::Op;
 // A divisor's reciprocal pays for itself from this many quotients on, and one guard covers up to twice as
 // many.
 constexpr int least_shared_quotients = 4;
+constexpr int bundle_packs = 4;  // as in the prelude
 
 std::string memo_key(int step, const Element& element) { return fmt::format("step {} {}", step, element); }
 
@@ -94,12 +95,38 @@ std::optional<std::string> Values::divide_together(int step, const Element& elem
     return std::nullopt;
 }
 
+std::optional<std::string> Values::compute_bundle(int step, const Element& element) {
+    const int pack = context_.variant.pack;
+    std::vector<Element> peers(bundle_packs, element);
+    for (int id = 0; id < bundle_packs; ++id) peers[id][0] += id * pack - element[0] % (bundle_packs * pack);
+    if (!has_run(varies_[step], 0) || peers.back()[0] >= context_.tile.factors(0).per_lane())
+        return std::nullopt;
+
+    const Kernel::Step& own = context_.kernel.body[step];
+    std::vector<std::string> bundles;
+    for (const int operand : own.operands) {
+        std::vector<std::string> packs;
+        for (const Element& peer : peers) packs.push_back(at(operand, peer));
+        bundles.push_back(fmt::format("hf::math::Bundle({})", fmt::join(packs, ", ")));
+    }
+    const ModeInfo& mode = *find_mode(own.mode);
+    context_.writer.require(mode.header);
+    const std::string results = context_.writer.let("hf::op::{}({})", mode.name, fmt::join(bundles, ", "));
+    for (int id = 0; id < bundle_packs; ++id)
+        define(step, peers[id], fmt::format("{}.pack[{}]", results, id));
+    return at(step, element);
+}
+
 std::string Values::compute(int step, const Element& element) {
     const Kernel::Step& own = context_.kernel.body[step];
     Writer& writer = context_.writer;
     if (own.op == Op::mode && own.mode == PointwiseMode::DIV && own.type == DataType::FLOAT &&
         !context_.has_packs()) {
         if (auto quotient = divide_together(step, element)) return *quotient;
+    }
+    if (own.op == Op::mode && own.type == DataType::FLOAT && context_.variant.bundles &&
+        find_mode(own.mode)->takes_bundles) {
+        if (auto result = compute_bundle(step, element)) return *result;
     }
     std::vector<std::string> operands;
     for (const int operand : own.operands) operands.push_back(at(operand, element));

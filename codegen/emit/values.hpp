@@ -24,6 +24,7 @@ public:
 private:
     std::string compute(int step, const Element& element);
     std::optional<std::string> divide_together(int step, const Element& element);
+    std::optional<std::string> compute_bundle(int step, const Element& element);
 
     const Context& context_;
     Loads& loads_;

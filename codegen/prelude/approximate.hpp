@@ -2,7 +2,7 @@
 // result. Double, and the host, compute them from exact operations, so no CPU model gives different bits.
 #pragma once
 
-#include "primitives.hpp"
+#include "bundle.hpp"
 
 namespace hf::math {
 
@@ -22,9 +22,7 @@ HF_FN T less_ln2_times(T x, T n) {
 /// 2 to a whole power from -bias, which gives zero, to bias + 1, which gives infinity.
 template <class T>
 HF_FN T power_of_two(T whole) {
-    // The sum's low bits are the exponent field.
-    const T field = whole + as<T>(Traits<T>::bias + (1ULL << Traits<T>::fraction_bits));
-    return bit_cast<T>(bits_of(field) << Traits<T>::fraction_bits);
+    return as_exponent(whole + as<T>(Traits<T>::bias + (1ULL << Traits<T>::fraction_bits)));
 }
 
 /// 2 to the power x.

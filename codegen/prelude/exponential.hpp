@@ -3,6 +3,34 @@
 
 #include "approximate.hpp"
 
+#ifdef HF_HOST
+// A CPU has no estimate to correct, so in float these reduce the argument themselves.
+namespace hf::math {
+
+template <class T>
+HF_FN T host_exp(T x) {
+    x = smaller(as<T>(89), larger(as<T>(-88), x));  // in this order a NaN stays
+    const T whole = floor(x * as<T>(log2_e));
+    return power_of_two(whole) * polynomial(less_ln2_times(x, whole), 0.00191257393, 0.00786828063,
+                                            0.041855067, 0.166631892, 0.500002265, 1.0, 1.0);
+}
+
+/// e / (e + 2), where e is exp(2x) - 1.
+template <class T>
+HF_FN T host_tanh(T x) {
+    const T size = smaller(as<T>(10), abs(x));
+    const T field = fma(size, 2 * log2_e, 0x1p23 + 127);
+    const T rest = fma(field - (0x1p23F + 127), -ln2 / 2, size);
+    const T scale = as_exponent(field);
+    const T e = fma(
+        scale, rest * polynomial(rest, 0.0888481438, 0.267728448, 0.66667521, 1.33332348, 1.99999988, 2.0),
+        scale - 1);
+    return with_sign(e / (e + 2), x);
+}
+
+}  // namespace hf::math
+#endif
+
 namespace hf::op {
 
 template <class T>
@@ -38,28 +66,12 @@ HF_FN T tanh_fwd(T x) {
 }
 
 #ifdef HF_HOST
-// A CPU has no estimate to correct, so these reduce the argument themselves.
-
-HF_FN F32 exp(F32 x) {
-    x = math::smaller(splat(89.0F), math::larger(splat(-88.0F), x));  // in this order a NaN stays
-    const F32 whole = math::floor(x * math::as<F32>(math::log2_e));
-    return math::power_of_two(whole) * math::polynomial(math::less_ln2_times(x, whole), 0.00191257393,
-                                                        0.00786828063, 0.041855067, 0.166631892, 0.500002265,
-                                                        1.0, 1.0);
-}
-
-/// e / (e + 2), where e is exp(2x) - 1.
-HF_FN F32 tanh_fwd(F32 x) {
-    const F32 size = math::smaller(splat(10.0F), math::abs(x));
-    const F32 field = math::fma(size, 2 * math::log2_e, 0x1p23 + 127);
-    const F32 rest = math::fma(field - (0x1p23F + 127), -math::ln2 / 2, size);
-    const F32 scale = bit_cast<F32>(math::bits_of(field) << 23);
-    const F32 e = math::fma(
-        scale,
-        rest * math::polynomial(rest, 0.0888481438, 0.267728448, 0.66667521, 1.33332348, 1.99999988, 2.0),
-        scale - 1);
-    return math::with_sign(e / (e + 2), x);
-}
+HF_FN F32 exp(F32 x) { return math::host_exp(x); }
+HF_FN F32 tanh_fwd(F32 x) { return math::host_tanh(x); }
+#if HF_PACK > 1
+HF_FN math::Bundle exp(math::Bundle x) { return math::host_exp(x); }
+HF_FN math::Bundle tanh_fwd(math::Bundle x) { return math::host_tanh(x); }
+#endif
 #endif
 
 }  // namespace hf::op

@@ -205,4 +205,10 @@ HF_FN T with_sign(T magnitude, T x) {
     return bit_cast<T>(bits_of(magnitude) | (bits_of(x) & Traits<T>::sign));
 }
 
+/// The number whose exponent field is the low bits of x.
+template <class T>
+HF_FN T as_exponent(T x) {
+    return bit_cast<T>(bits_of(x) << Traits<T>::fraction_bits);
+}
+
 }  // namespace hf::math

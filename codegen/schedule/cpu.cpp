@@ -18,6 +18,7 @@ constexpr std::int64_t large_points = 1 << 20;
 constexpr int long_chain = 40;
 // Of the stack, for one value of a row.
 constexpr std::int64_t most_stashed_bytes = 256 << 10;
+constexpr std::int64_t longest_prefetched_row = 64 << 10;
 
 /// Whether all large outputs are written in stretches of many lines.
 bool stores_in_order(const Geometry& geometry, const Schedule& schedule) {
@@ -54,6 +55,16 @@ bool gains_by_prefetching(const Problem& problem, const Schedule& schedule) {
     const bool is_bare = problem.body.cost <= 4 && traffic_of(problem.geometry).narrowest >= 4 &&
                          schedule.runs[0].axes[0] == 0;
     return problem.geometry.points() >= large_points && !is_bare && !schedule.interleaves;
+}
+
+/// Whether rows are swept more than once, outrun the usual prefetch, and fit the cache two at a time.
+bool gains_by_next_row(const Problem& problem, const Schedule& schedule) {
+    const Geometry& geometry = problem.geometry;
+    if (schedule.bytes_ahead == 0 || problem.body.sweeps < 2 || schedule.runs.size() < 2 ||
+        axes_where(geometry, &Geometry::Axis::is_row) != std::vector{0})
+        return false;
+    const std::int64_t length = geometry.axes[0].extent.bound;
+    return length <= longest_prefetched_row && length * traffic_of(geometry).narrowest > schedule.bytes_ahead;
 }
 
 bool is_reduced(const Geometry::Axis& axis) { return axis.is_row || axis.is_split; }
@@ -97,9 +108,12 @@ void plan_transpose_loops(const Problem& problem, int across, Schedule& schedule
         schedule.streamed_piece = cpu_line_bytes;
     }
     const int along = schedule.narrowest_streamed > 0 ? packs_in_line : unroll;
-    schedule.add({0}, {1, along, pack}, 128 / (along * pack));
-    schedule.add({across}, {1, unroll, pack}, 128 / (unroll * pack));
+    // Wide tiles make longer streams for the caches, but leave fewer groups to share out.
+    const int side = schedule.narrowest_streamed == 0 && geometry.points() >= 16 * large_points ? 256 : 128;
+    schedule.add({0}, {1, along, pack}, side / (along * pack));
+    schedule.add({across}, {1, unroll, pack}, side / (unroll * pack));
     schedule.steps_ahead = 32;  // the hardware does not follow so many streams
+    schedule.prefetches_outputs = true;
 }
 
 void plan_pointwise_loops(const Problem& problem, Schedule& schedule) {
@@ -178,6 +192,8 @@ Schedule plan_cpu(const Problem& problem) {
     if (problem.geometry.points() < large_points) schedule.steps_ahead = 0;
     if (schedule.steps_ahead == 0 && gains_by_prefetching(problem, schedule))
         schedule.bytes_ahead = 64 * problem.target.vector_bytes;
+    schedule.prefetches_next_row = gains_by_next_row(problem, schedule);
+    schedule.bundles = !schedule.interleaves;  // both at once need too many registers
     return schedule;
 }
 

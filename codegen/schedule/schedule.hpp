@@ -61,11 +61,14 @@ struct Schedule {
     bool prefetches_trip = false;  // the next of a split run's loop
     int groups_ahead = 0;
     int bytes_ahead = 0;
-    int steps_ahead = 0;  // along the second run
+    int steps_ahead = 0;               // along the second run
+    bool prefetches_next_row = false;  // in the sweeps after the first, which find their own row in cache
+    bool prefetches_outputs = false;
 
     int narrowest_streamed = 0;  // bytes in an element of a CPU's outputs that skip its caches; 0 for none
     int streamed_piece = 16;     // bytes that such a store must fill, and be aligned to
     bool interleaves = false;    // a CPU takes the packs of a tile through each step together
+    bool bundles = false;        // or four of them through each instruction of a long formula
     bool stashes = false;        // a CPU keeps costly values of a row on its stack between sweeps
 
     int lanes() const;

@@ -28,6 +28,7 @@ public:
         variant.pack = schedule_.pack;
         variant.peel = schedule_.peel;
         variant.interleaves = schedule_.interleaves;
+        variant.bundles = schedule_.bundles && schedule_.pack > 1;
         variant.anchor = schedule_.peel > 0 ? geometry_.anchor : 0;
         variant.cluster = schedule_.cluster;
         variant.groups_ahead = schedule_.groups_ahead;
@@ -218,14 +219,23 @@ private:
             if (problem_.target.backend != Backend::cpu && access.staging < 0 &&
                 has_gaps_in_sectors(geometry_, operand))
                 access.prefetch = Access::Prefetch::own_tile;
+            if (schedule_.prefetches_outputs && access.chunk.run == 0 && access.streamed_piece == 0)
+                look_ahead(operand, access);
         } else if (schedule_.groups_ahead > 0 || (schedule_.prefetches_trip && access.chunk.run == 0)) {
             access.prefetch = Access::Prefetch::later_tile;
         } else if (access.chunk.run >= 0) {
-            access.bytes_ahead = schedule_.bytes_ahead;
-            if (schedule_.steps_ahead == 0) return;
-            const Size& step = operand.strides[schedule_.runs[1].axes[0]];
-            if (!step.is_runtime) access.bytes_ahead = schedule_.steps_ahead * step.value * operand.bytes;
+            look_ahead(operand, access);
         }
+    }
+
+    void look_ahead(const Operand& operand, Access& access) const {
+        const auto bytes_in = [&](int steps) {
+            if (steps == 0) return std::int64_t{schedule_.bytes_ahead};
+            const Size& step = operand.strides[schedule_.runs[1].axes[0]];
+            return step.is_runtime ? schedule_.bytes_ahead : steps * step.value * operand.bytes;
+        };
+        access.bytes_ahead = bytes_in(schedule_.steps_ahead);
+        access.later_bytes_ahead = schedule_.prefetches_next_row ? bytes_in(1) : access.bytes_ahead;
     }
 
     /// The outputs' slabs take the place of the inputs', which are in registers by then.

@@ -56,8 +56,9 @@ struct Access {
     int pass = -1;          // of an output: its bit in the store mask
     bool is_early = false;  // loaded before anything is computed
     Prefetch prefetch = Prefetch::none;
-    std::int64_t bytes_ahead =
-        0;                   // of each line that a CPU reaches, it asks for the line this much further on
+    // Of each line that a CPU reaches, it asks for the line this much further on.
+    std::int64_t bytes_ahead = 0;
+    std::int64_t later_bytes_ahead = 0;  // in the sweeps after the first
     int streamed_piece = 0;  // bytes in the least aligned piece that a CPU stores past its caches; 0 for none
     RunMask varies = 0;
     std::vector<Number> index_strides;
@@ -113,6 +114,7 @@ struct Variant {
     bool turns_back = false;
     bool runs_backward = false;
     bool interleaves = false;
+    bool bundles = false;
     bool combines_lanes = false;
     bool has_first_group = false;
     bool launches_early = false;

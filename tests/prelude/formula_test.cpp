@@ -1,6 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <regex>
 
 #include "src/reference/graph_builder.hpp"
 #include "src/reference/pointwise.hpp"
@@ -123,6 +125,37 @@ void check_formulas(const std::vector<Flavour>& flavours) {
 TEST_CASE("every formula keeps its bound on the CPU") { check_formulas(cpu_flavours()); }
 
 TEST_CASE("every formula keeps its bound on the GPU", "[.][gpu]") { check_formulas(gpu_flavours()); }
+
+TEST_CASE("each pack of a bundle gets the bits that it gets alone") {
+    std::vector<Formula> list = formulas();
+    std::erase_if(list, [](const Formula& formula) {
+        return !formula.mode->takes_bundles || formula.expression.operands != Register::f32;
+    });
+    REQUIRE(!list.empty());
+    std::vector<Expression> expressions;
+    for (std::size_t i = 0; i < list.size(); ++i) {
+        Expression bundled = list[i].expression;
+        std::array<std::string, 4> packs{"-$&", "$& / 2", "F32{}", "$& * 3"};
+        packs[i % 4] = "$&";
+        bundled.text = std::regex_replace(bundled.text, std::regex("x[0-9]"),
+                                          fmt::format("math::Bundle({})", fmt::join(packs, ", "))) +
+                       fmt::format(".pack[{}]", i % 4);
+        expressions.insert(expressions.end(), {list[i].expression, bundled});
+    }
+    std::vector<Flavour> flavours = cpu_flavours();
+    std::erase_if(flavours, [](const Flavour& flavour) { return flavour.pack == 1; });
+    const std::vector<Probe> probes = make_probes(expressions, flavours);
+
+    const std::vector<Column> samples = sample_pairs(Register::f32);
+    for (std::size_t i = 0; i < list.size(); ++i) {
+        const Trial trial(list[i], parameter_choices(list[i])[0], samples);
+        for (const Probe& probe : probes) {
+            INFO(expressions[2 * i + 1].text << ", " << probe.flavour().name);
+            CHECK(trial.first_difference(probe.evaluate(2 * i + 1, trial.operands()),
+                                         probe.evaluate(2 * i, trial.operands())) == "");
+        }
+    }
+}
 
 TEST_CASE("the sample catches formulas that are nearly right") {
     const std::vector<std::pair<PointwiseMode, std::string>> impostors{
