@@ -44,7 +44,7 @@ HF_FN T abs(T x) {
     if constexpr (math::is_floating<T>) {
         return math::abs(x);
     } else {
-        return x < 0 ? neg(x) : x;
+        return math::disguised(x) < 0 ? neg(x) : x;
     }
 }
 
@@ -105,6 +105,8 @@ HF_FN T ceil(T x) {
 template <class T>
 HF_FN T max(T a, T b) {
     if constexpr (!math::is_floating<T>) {
+        a = math::disguised(a);
+        b = math::disguised(b);
         return a > b ? a : b;
     } else {
 #ifdef HF_HOST
@@ -118,6 +120,8 @@ HF_FN T max(T a, T b) {
 template <class T>
 HF_FN T min(T a, T b) {
     if constexpr (!math::is_floating<T>) {
+        a = math::disguised(a);
+        b = math::disguised(b);
         return a < b ? a : b;
     } else {
 #ifdef HF_HOST

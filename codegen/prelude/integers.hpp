@@ -33,6 +33,7 @@ struct Integer {
             const Value inside = math::convert<Value>(math::abs(x) < limit ? x : X{});
             return x >= limit ? as<Value>(highest) : x <= -limit ? as<Value>(lowest) : inside;
         } else if constexpr (is_wider) {
+            x = math::disguised(x);
             x = x < as<X>(lowest) ? as<X>(lowest) : x;
             return math::convert<Value>(x > as<X>(highest) ? as<X>(highest) : x);
         } else {

@@ -121,4 +121,20 @@ HF_FN T opaque(T x) {
     return x;
 }
 
+/// An integer that is about to be ordered. From `sm_90` on, ptxas merges two minima or maxima into one
+/// instruction, and drops the negation of an operand as it does so. It finds minima in any choice or blend
+/// that a comparison steers, and sees through every disguise but an instruction: here, a byte shuffle that
+/// moves nothing.
+template <class T>
+HF_FN T disguised(T x) {
+#if defined(HF_NVIDIA) && __CUDA_ARCH__ >= 900
+    if constexpr (sizeof(T) == 4) {
+        asm("prmt.b32 %0, %0, 0, 0x3210;" : "+r"(x));
+    } else {  // which the compiler would narrow where it can
+        x = static_cast<T>((static_cast<u64>(x) >> 32 << 32) | disguised(static_cast<u32>(x)));
+    }
+#endif
+    return x;
+}
+
 }  // namespace hf::math
