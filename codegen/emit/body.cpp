@@ -73,7 +73,7 @@ private:
         std::vector<int> operands;
         for (const int step : steps) {
             if (kernel_.body[step].op == Op::load && is_wanted(step))
-                operands.push_back(static_cast<int>(kernel_.body[step].attribute));
+                operands.push_back(kernel_.body[step].source);
         }
         loads_.start(operands);
     }
@@ -100,7 +100,7 @@ private:
         start_loads(values_.needed_by(all_roots_), [&](int step) {
             if (kernel_.body[step].sweep > 0) return false;  // a gather by a reduction's result
             if (rows_ != 0 && (values_.varies(step) & rows_) == 0) return true;
-            return is_resident && context_.variant.accesses[kernel_.body[step].attribute].is_early;
+            return is_resident && context_.variant.accesses[kernel_.body[step].source].is_early;
         });
         if (is_resident) prefetch();
         std::vector<std::vector<int>> roots;

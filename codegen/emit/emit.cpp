@@ -34,8 +34,7 @@ std::vector<Parameter> parameters_of(const Kernel& kernel, const Variant& varian
     }
     for (const Kernel::Step& step : kernel.body) {
         if (step.op == ir::Op::scalar)
-            parameters.push_back(
-                {Kind::scalar, static_cast<int>(step.attribute), std::max(size_of(step.type), 4)});
+            parameters.push_back({Kind::scalar, step.slot, std::max(size_of(step.type), 4)});
     }
     for (int id = 0; id < variant.numbers; ++id)
         parameters.push_back({Kind::number, id, variant.index_bits / 8});

@@ -21,7 +21,7 @@ std::string memo_key(int step, const Element& element) { return fmt::format("ste
 Values::Values(const Context& context, Loads& loads) : context_(context), loads_(loads) {
     for (const Kernel::Step& step : context.kernel.body) {
         RunMask runs =
-            step.op == Op::load || step.op == Op::index ? context.variant.accesses[step.attribute].varies : 0;
+            step.op == Op::load || step.op == Op::index ? context.variant.accesses[step.source].varies : 0;
         for (const int operand : step.operands) runs |= varies_[operand];
         if (step.is_reduction()) {
             if (context.variant.peel > 0) runs = context.tile.all_runs();  // each row has a peel of its own
@@ -134,17 +134,16 @@ std::string Values::compute(int step, const Element& element) {
     const bool is_wide = size_of(register_of(own.type)) == 8;
 
     switch (own.op) {
-        case Op::load: return loads_.value(static_cast<int>(own.attribute), element);
-        case Op::index: return loads_.coordinate(static_cast<int>(own.attribute), element);
-        case Op::scalar:
-            return writer.let("{}::decode(hf::splat(s{}))", context_.codec(own.type), own.attribute);
+        case Op::load: return loads_.value(own.source, element);
+        case Op::index: return loads_.coordinate(own.source, element);
+        case Op::scalar: return writer.let("{}::decode(hf::splat(s{}))", context_.codec(own.type), own.slot);
         case Op::literal:
             return writer.let("hf::bit_cast<{}>(hf::splat({:#x}{}))", register_name(own.type),
-                              static_cast<std::uint64_t>(own.attribute) & (is_wide ? UINT64_MAX : UINT32_MAX),
+                              static_cast<std::uint64_t>(own.bits) & (is_wide ? UINT64_MAX : UINT32_MAX),
                               is_wide ? "ULL" : "U");
         case Op::count:
             return writer.let("hf::splat({}({}))", is_wide ? "double" : "float",
-                              context_.math.text(IndexMath::of(context_.variant.counts[own.attribute])));
+                              context_.math.text(IndexMath::of(context_.variant.counts[own.slot])));
         case Op::scatter: return operands[0];
         case Op::convert:
             if (const DataType from = context_.kernel.body[own.operands[0]].type;
@@ -157,7 +156,7 @@ std::string Values::compute(int step, const Element& element) {
         case Op::mode:
             if (own.mode == PointwiseMode::BITCAST) {
                 return writer.let("{}::decode({}::encode({}))", context_.codec(own.type),
-                                  context_.codec(static_cast<DataType>(own.attribute)), arguments);
+                                  context_.codec(own.cast_from), arguments);
             }
             writer.require(find_mode(own.mode)->header);
             return writer.let("hf::op::{}({})", find_mode(own.mode)->name, arguments);

@@ -75,7 +75,7 @@ void apply_splits(ir::Graph& graph, const std::map<int, Split>& splits) {
             ir::Value partial = value;
             partial.op = ir::Op::partial;
             partial.reduced = entry->second.axes;
-            partial.attribute = entry->second.host;
+            partial.host_axes = entry->second.host;
             ir::Shape shape = graph.shape(value.domain);
             for (std::size_t axis = 0; axis < shape.size(); ++axis) {
                 if (ir::has_axis(partial.reduced, axis)) shape[axis] = {};

@@ -26,7 +26,7 @@ public:
             Kernel::Operand home = homes_.at(value);
             home.axes = ir::varying_axes(graph_.shape_of(value));
             home.is_written = home.is_partial = false;
-            append(value, {{Op::load, home.type, {}, {}, add_operand(home)}, home.axes});
+            append(value, {{Op::load, home.type}, home.axes, 0, add_operand(home)});
         }
         for (const int value : group.computed) compute(value);
         for (const Group::Root& root : group.roots) store(root);
@@ -68,16 +68,19 @@ private:
         }
         switch (value.op) {
             case Op::load:
-                step.attribute = add_operand(
-                    operand_of(static_cast<int>(value.attribute), value.shape, value.window, &step));
+                step.source = add_operand(operand_of(value.buffer, value.shape, value.window, &step));
+                step.buffer = -1;
                 break;
-            case Op::index: step.attribute = add_operand({-1, value.type, step.axes}); break;
+            case Op::index:
+                step.source = add_operand({-1, value.type, step.axes});
+                step.axis = -1;
+                break;
             case Op::scalar:
-                step.attribute = std::ssize(kernel_.scalars);
-                kernel_.scalars.push_back(graph_.scalars[value.attribute]);
+                step.slot = static_cast<int>(kernel_.scalars.size());
+                kernel_.scalars.push_back(graph_.scalars[value.slot]);
                 break;
             case Op::count: {
-                step.attribute = std::ssize(kernel_.counts);
+                step.slot = static_cast<int>(kernel_.counts.size());
                 ir::Shape& dims = kernel_.counts.emplace_back();
                 const ir::Shape& domain = graph_.shape(value.domain);
                 for (std::size_t axis = 0; axis < domain.size(); ++axis) {

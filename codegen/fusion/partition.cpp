@@ -22,7 +22,7 @@ std::vector<int> connected_components(const ir::Graph& graph) {
     std::map<std::int64_t, int> first_load;  // by buffer
     for (int id = 0; id < std::ssize(label); ++id) {
         if (graph.values[id].op == ir::Op::load)
-            label[id] = first_load.try_emplace(graph.values[id].attribute, id).first->second;
+            label[id] = first_load.try_emplace(graph.values[id].buffer, id).first->second;
         for (const int operand : graph.values[id].operands) {
             if (graph.values[operand].shape != 0 || !is_leaf(graph, operand)) label[find(id)] = find(operand);
         }

@@ -154,10 +154,10 @@ private:
 
     /// A spill can be loaded once all of it is stored.
     Place earliest(const ir::Value& value, Place place) {
-        const ir::Spill* spill = value.op == ir::Op::load ? graph_.find_spill(value.attribute) : nullptr;
+        const ir::Spill* spill = value.op == ir::Op::load ? graph_.find_spill(value.buffer) : nullptr;
         if (spill == nullptr) return place;
         const int start = place.stage;
-        for (auto [store, end] = spill_stores_.equal_range(value.attribute); store != end; ++store) {
+        for (auto [store, end] = spill_stores_.equal_range(value.buffer); store != end; ++store) {
             const Place& stored = stages_.places[store->second.value];
             place.stage =
                 std::max(place.stage, stored.stage + (covers(graph_, stored.space, store->second) ? 1 : 2));
@@ -199,7 +199,7 @@ private:
             if (place.space.exists())
                 postpone(place, value, "is split among groups, and this combines their results");
         } else {
-            const auto host = static_cast<ir::AxisMask>(value.attribute);
+            const ir::AxisMask host = value.host_axes;
             if (value.op == ir::Op::partial) own = {value.domain, host, value.reduced & ~host};
             if (host != 0) own.split_axes = 0;
             if (place.space.exists() && place.space != own) {

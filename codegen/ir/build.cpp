@@ -93,8 +93,8 @@ private:
         } else if (tensor.constant) {
             table_[id] = whole(id, make_.constant(*tensor.constant, tensor.type));
         } else {
-            table_[id] =
-                whole(id, make_.add({Op::load, tensor.type, M::NOT_SET, {}, id}, graph_.tensor_shapes[id]));
+            table_[id] = whole(
+                id, make_.add({.op = Op::load, .type = tensor.type, .buffer = id}, graph_.tensor_shapes[id]));
         }
     }
 

@@ -62,8 +62,8 @@ int Formulas::pointwise(const NodeSpec& node, const PointwiseOp& op, std::span<c
     const T output_type = spec_.tensors[node.output].type;
     if (op.mode == M::IDENTITY) return inputs[0];
     if (op.mode == M::BITCAST) {
-        // The value may have a narrower type than its tensor, so the attribute says whose bits are meant.
-        const auto source = static_cast<std::int64_t>(spec_.tensors[node.inputs[0]].type);
+        // The value may have a narrower type than its tensor.
+        const T source = spec_.tensors[node.inputs[0]].type;
         return elementwise({Op::mode, output_type, M::BITCAST, {inputs[0]}, source});
     }
     if (op.mode == M::BINARY_SELECT) {
@@ -117,8 +117,12 @@ int Formulas::reduction(const NodeSpec& node, const ReductionOp& op, std::span<c
             elements = combine(elements, term(op.mode, type, convert(value, node.compute_type)));
         if (stretch.reduced != 0) {
             const int shape = graph_.intern(without(graph_.shape(stretch.domain), stretch.reduced));
-            elements = add({Op::reduce, type, combiner, {elements, start}, 0, stretch.reduced}, shape,
-                           stretch.domain);
+            elements = add({.op = Op::reduce,
+                            .type = type,
+                            .mode = combiner,
+                            .operands = {elements, start},
+                            .reduced = stretch.reduced},
+                           shape, stretch.domain);
         }
         result = combine(result, elements);
     }
@@ -126,9 +130,10 @@ int Formulas::reduction(const NodeSpec& node, const ReductionOp& op, std::span<c
 
     if (op.mode == ReductionMode::AVG) {
         const int domain = graph_.tensor_shapes[node.inputs[0]];
-        const int count = stretches.empty()
-                              ? literal(type, 0)
-                              : add({Op::count, type, M::NOT_SET, {}, 0, reduced_axes(node)}, 0, domain);
+        const int count =
+            stretches.empty()
+                ? literal(type, 0)
+                : add({.op = Op::count, .type = type, .reduced = reduced_axes(node)}, 0, domain);
         result = apply(M::DIV, type, {result, count});
     }
     if (op.mode == ReductionMode::NORM2) result = apply(M::SQRT, type, {result});

@@ -39,29 +39,34 @@ Window whole_window(const Shape& shape);
 bool fits(const Shape& shape, const Shape& domain);
 
 enum class Op : std::uint8_t {
-    load,     // attribute: the tensor or spill. operands: the indices of its window, all in range
-    index,    // the coordinate along an axis. attribute: the axis
-    scalar,   // a kernel argument. attribute: its place in Graph::scalars
-    literal,  // attribute: the bits, in the register type
+    load,     // operands: the indices of its window, all in range
+    index,    // the coordinate along an axis
+    scalar,   // a kernel argument
+    literal,  // a number in the source
     count,    // the number of elements that a reduction covers
     convert,
-    mode,     // operands, then any parameters. attribute of BITCAST: the operand's DataType
+    mode,     // operands, then any parameters
     select,   // mask, then the two sides
     reduce,   // by ADD, MUL, MIN or MAX. operands: the elements and the identity
-    partial,  // a reduce that leaves one result per group. attribute: the row axes of the kernel that hosts
-              // it
+    partial,  // a reduce that leaves one result per group
     scatter,  // what an output stores by index. operands: the value and the index, which may be out of range
 };
 
+/// The fields after `operands` each serve the ops that they name, and keep their defaults in any other.
 struct Instruction {
     Op op = Op::literal;
     DataType type = DataType::FLOAT;
     PointwiseMode mode = PointwiseMode::NOT_SET;
     std::vector<int> operands;
-    std::int64_t attribute = 0;
-    AxisMask reduced = 0;  // of reduce, partial and count
-    int window = -1;       // of a load, unless it reads a tensor axis for axis
-    Dims index_extents;    // of load and scatter: the range of each index
+    DataType cast_from = DataType::NOT_SET;  // of BITCAST: the type whose bits are meant
+    int buffer = -1;                         // of a load: the tensor or spill
+    int axis = -1;                           // of an index
+    int slot = -1;                           // of a scalar: its place among the scalars
+    std::int64_t bits = 0;                   // of a literal, in the register type
+    AxisMask reduced = 0;                    // of reduce, partial and count
+    AxisMask host_axes = 0;                  // of a partial: the row axes of another kernel that hosts it
+    int window = -1;                         // of a load, unless it reads a tensor axis for axis
+    Dims index_extents;                      // of load and scatter: the range of each index
     auto operator<=>(const Instruction&) const = default;
 
     bool is_reduction() const { return op == Op::reduce || op == Op::partial; }

@@ -64,7 +64,7 @@ int ValueMaker::select(T type, int mask, int first, int second) {
 
 int ValueMaker::scalar(T type, Scalar source) {
     graph_.scalars.push_back(source);
-    return add({Op::scalar, type, M::NOT_SET, {}, std::ssize(graph_.scalars) - 1}, 0);
+    return add({.op = Op::scalar, .type = type, .slot = static_cast<int>(graph_.scalars.size()) - 1}, 0);
 }
 
 int ValueMaker::literal(T type, double number) {
@@ -85,7 +85,7 @@ int ValueMaker::literal(T type, double number) {
 }
 
 int ValueMaker::integer(T type, std::int64_t number) {
-    return add({Op::literal, type, M::NOT_SET, {}, number}, 0);
+    return add({.op = Op::literal, .type = type, .bits = number}, 0);
 }
 
 int ValueMaker::evaluate(const Affine& affine, const Shape& frame, T type, int index) {
@@ -94,7 +94,7 @@ int ValueMaker::evaluate(const Affine& affine, const Shape& frame, T type, int i
         Shape shape(rank_);
         shape[axis] = frame[axis];
         int term = axis == 0 ? convert(index, type)
-                             : add({Op::index, type, M::NOT_SET, {}, axis}, graph_.intern(shape));
+                             : add({.op = Op::index, .type = type, .axis = axis}, graph_.intern(shape));
         if (factor != 1) term = apply(M::MUL, type, {term, integer(type, factor)});
         sum = sum < 0 ? term : apply(M::ADD, type, {sum, term});
     }
@@ -102,7 +102,7 @@ int ValueMaker::evaluate(const Affine& affine, const Shape& frame, T type, int i
 }
 
 int ValueMaker::load(Instruction instruction, Window window, const Shape& frame, int index) {
-    if (const Spill* spill = graph_.find_spill(instruction.attribute)) instruction.type = spill->type;
+    if (const Spill* spill = graph_.find_spill(instruction.buffer)) instruction.type = spill->type;
     Shape shape(rank_);
     const int next_term = first_index_term + static_cast<int>(instruction.operands.size());
     for (Affine& affine : window) {

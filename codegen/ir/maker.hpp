@@ -42,7 +42,7 @@ public:
     int evaluate(const Affine& affine, const Shape& frame, DataType type, int index = -1);
     /// Reads a buffer through a window whose axis 0 stands for the value `index`.
     int load(int buffer, DataType type, Window window, const Shape& frame, int index = -1) {
-        return load({Op::load, type, PointwiseMode::NOT_SET, {}, buffer}, std::move(window), frame, index);
+        return load({.op = Op::load, .type = type, .buffer = buffer}, std::move(window), frame, index);
     }
     /// The same for a load that may have indices already.
     int load(Instruction instruction, Window window, const Shape& frame, int index);

@@ -19,7 +19,7 @@ std::vector<bool> drop_unused_spills(Graph& graph) {
         const Value& value = graph.values[id];
         for (const int operand : value.operands) is_live[operand] = true;
         if (value.op != Op::load) continue;
-        while (const auto stored = unread.extract(value.attribute)) is_live[stored.mapped()] = true;
+        while (const auto stored = unread.extract(value.buffer)) is_live[stored.mapped()] = true;
     }
     std::erase_if(graph.outputs, [&](const Output& output) { return unread.contains(output.tensor); });
     return is_live;

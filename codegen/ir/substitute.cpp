@@ -142,7 +142,7 @@ int Substituter::restate_operation(int id, const Substitution& change, Memo& mem
     }
     maker_.set_node(maker_.fuses() ? value.node : user_);
     if (value.op == Op::index)
-        return maker_.evaluate(change.point[value.attribute], change.to, value.type, change.index);
+        return maker_.evaluate(change.point[value.axis], change.to, value.type, change.index);
     if (value.op != Op::load) return maker_.elementwise(value.instruction());
     return maker_.load(value.instruction(), compose(graph_.window_of(id), change.point), change.to,
                        change.index);
@@ -213,9 +213,9 @@ bool Substituter::continues(int value, const GraphSpec& spec, const Shape& frame
         }
         if (own.op != Op::load) continue;
 
-        const bool is_spill = own.attribute >= tensors_;
+        const bool is_spill = own.buffer >= tensors_;
         if (!is_spill && spec.override_shape_enabled) return false;  // its strides may change
-        const Dims strides = is_spill ? Dims{1} : spec.tensors[own.attribute].strides;
+        const Dims strides = is_spill ? Dims{1} : spec.tensors[own.buffer].strides;
         const Window window = graph_.window_of(id);
         Affine address;
         for (std::size_t back = 1; back <= strides.size(); ++back)

@@ -23,10 +23,11 @@ struct Kernel {
         Dims index_extents;
         std::vector<int> indices;  // the steps that the window's index terms stand for
     };
-    struct Step
-        : ir::Instruction {     // the attribute of a load or an index is its operand, of a count its place
+    /// `source` takes the place of a buffer or an axis. The slot of a scalar or a count is the kernel's own.
+    struct Step : ir::Instruction {
         ir::AxisMask axes = 0;  // that it may vary over
         int sweep = 0;          // the first in which it is known
+        int source = -1;        // of a load or an index: its place among the kernel's operands
     };
     struct Store {
         int operand = 0;
