@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <hipfuse/enums.hpp>
+#include <hipfuse/error.hpp>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -12,11 +12,14 @@ namespace hipfuse {
 /// How internal code reports a fault. The public API turns it into an Error.
 class Failure : public std::runtime_error {
 public:
-    Failure(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+    Failure(ErrorCode code, const std::string& message, ErrorCause cause = ErrorCause::OTHER)
+        : std::runtime_error(message), code_(code), cause_(cause) {}
     ErrorCode code() const { return code_; }
+    ErrorCause cause() const { return cause_; }
 
 private:
     ErrorCode code_;
+    ErrorCause cause_;
 };
 
 template <class... Args>

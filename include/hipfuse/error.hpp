@@ -19,13 +19,22 @@ namespace hipfuse {
 /// The enumerator's name.
 HIPFUSE_API std::string to_string(ErrorCode code);
 
+/// Tells apart the faults that a caller may want to handle. hipDNN's codes give them all INVALID_VALUE.
+enum class ErrorCause {
+    OTHER,
+    OVERLAP,  // nothing was written, and the call would work if the outputs had memory of their own
+    INDEX_OUT_OF_RANGE,  // of a gather or scatter; on a GPU, one of an earlier call
+};
+
 /// The outcome of a call. The library reports every fault this way.
 struct Error {
     ErrorCode code = ErrorCode::OK;
     std::string err_msg;
+    ErrorCause cause = ErrorCause::OTHER;
 
     Error() = default;
-    Error(ErrorCode error_code, std::string message) : code(error_code), err_msg(std::move(message)) {}
+    Error(ErrorCode error_code, std::string message, ErrorCause error_cause = ErrorCause::OTHER)
+        : code(error_code), err_msg(std::move(message)), cause(error_cause) {}
 
     bool is_good() const { return code == ErrorCode::OK; }
     bool is_bad() const { return !is_good(); }

@@ -14,7 +14,7 @@ Error guarded(Action&& action) {
         action();
         return {};
     } catch (const Failure& failure) {
-        return {failure.code(), failure.what()};
+        return {failure.code(), failure.what(), failure.cause()};
     } catch (const std::bad_alloc&) {
         return {ErrorCode::HIPDNN_BACKEND_ERROR, "out of memory"};
     } catch (const std::exception& exception) {

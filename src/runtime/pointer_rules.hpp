@@ -7,6 +7,7 @@
 
 #include "codegen/base/graph_spec.hpp"
 #include "codegen/base/program.hpp"
+#include "src/runtime/footprint.hpp"
 #include "src/runtime/pointers.hpp"
 
 namespace hipfuse {
@@ -17,22 +18,22 @@ class PointerRules {
 public:
     /// The graph must outlive this.
     PointerRules(const GraphSpec& graph, std::int64_t workspace_bytes)
-        : graph_(graph), workspace_bytes_(workspace_bytes) {}
+        : graph_(graph), workspace_(footprint_of({{workspace_bytes}, {1}}, 1)) {}
 
     /// Adds the next kernel. `layout_of` gives the dims and strides that a tensor has in these executions.
     void add_kernel(std::span<const Argument> arguments, const std::function<TensorLayout(int)>& layout_of);
 
-    /// Fails on a breach, and otherwise allocates nothing. True if kernels must run in passes.
+    /// Fails on a breach, and otherwise allocates nothing. True if kernels must run in passes. If memory of
+    /// their own for the outputs would mend the breach, its cause is ErrorCause::OVERLAP.
     bool check(const PointerSource& pointers, const void* workspace) const;
 
 private:
     struct Use {
         int tensor = 0;
         std::int64_t uid = 0;
-        int bytes = 0;           // per element; 0 for a scalar on the host
-        std::int64_t begin = 0;  // bytes from the pointer
-        std::int64_t end = 0;
-        bool is_dense = false;
+        int bytes = 0;  // per element
+        bool is_on_host = false;
+        Footprint footprint;
         TensorLayout layout;
         int last_kernel = 0;
         bool is_written = false;
@@ -50,7 +51,7 @@ private:
     bool check_overlap(const Placed& output, const Use& other, std::int64_t address) const;
 
     const GraphSpec& graph_;
-    std::int64_t workspace_bytes_;
+    Footprint workspace_;
     std::vector<Use> uses_;
     std::vector<std::size_t> outputs_;  // places in uses_
     std::unordered_map<int, std::size_t> use_of_;

@@ -95,7 +95,7 @@ TEST_CASE_METHOD(RunningGraph, "inputs may overlap each other in any way") {
     CHECK(download(ys) == Floats{5, 8, 9, 8});
 }
 
-TEST_CASE_METHOD(RunningGraph, "overlap that is cheap to prove is refused, naming both tensors") {
+TEST_CASE_METHOD(RunningGraph, "other overlap is refused, naming both tensors") {
     const TensorPtr x = input("x", {4, 4}, {4, 1});
     const TensorPtr y = output("y", apply(NEG, x));
     const TensorPtr z = output("z", apply(ABS, x));
@@ -111,8 +111,42 @@ TEST_CASE_METHOD(RunningGraph, "overlap that is cheap to prove is refused, namin
     }
     build();
     const DeviceBuffer memory = upload(counting(64));
-    fails(run({{x, memory.data()}, {y, at(memory, y_offset)}, {z, at(memory, z_offset)}}), {"\"y\"", other});
+    const Error error = run({{x, memory.data()}, {y, at(memory, y_offset)}, {z, at(memory, z_offset)}});
+    fails(error, ErrorCode::INVALID_VALUE, {"\"y\"", other});
+    CHECK(error.cause == ErrorCause::OVERLAP);
     CHECK(download(memory) == counting(64));
+}
+
+TEST_CASE_METHOD(RunningGraph, "strided views of one array are refused only if they share an element") {
+    const TensorPtr x = input("x", {2, 3}, {6, -1});
+    const TensorPtr y = output("y", apply(NEG, x));
+    y->set_stride({6, 1});
+    build();
+    const DeviceBuffer memory = upload(counting(12, 1));
+    for (const int first_column : {0, 1, 2}) {
+        CHECK(run({{x, at(memory, 2)}, {y, at(memory, first_column)}}).cause == ErrorCause::OVERLAP);
+        CHECK(download(memory) == counting(12, 1));
+    }
+    succeeds(run({{x, at(memory, 2)}, {y, at(memory, 3)}}));
+    CHECK(download(memory) == Floats{1, 2, 3, -3, -2, -1, 7, 8, 9, -9, -8, -7});
+}
+
+TEST_CASE_METHOD(RunningGraph, "the workspace may lie in a tensor's padding, but on none of its elements") {
+    constexpr std::int64_t pitch = 4096;
+    const TensorPtr x = input("x", {3, 4}, {pitch, 1});
+    x->set_data_type(DataType::FLOAT);
+    const ops::Expr sums = ops::sum(ops::Expr(graph, x), 1);
+    const TensorPtr y = ops::output(ops::slice(sums, 0, 1, 3) - ops::slice(sums, 0, 0, 2), "y");
+    build();
+    REQUIRE(workspace.size() > 0);
+    const DeviceBuffer memory = upload(counting(3 * pitch));
+    const DeviceBuffer ys = upload(Floats(2));
+    const std::unordered_map<TensorPtr, void*> pointers{{x, memory.data()}, {y, ys.data()}};
+    const Error error = graph.execute(handle, pointers, at(memory, pitch));
+    fails(error, {"workspace", "\"x\""});
+    CHECK(error.cause == ErrorCause::OTHER);
+    succeeds(graph.execute(handle, pointers, at(memory, pitch + 4)));
+    CHECK(download(ys) == Floats{4 * pitch, 4 * pitch});
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+hipfuse_add_test(runtime_test hipfuse_runtime)
