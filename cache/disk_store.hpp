@@ -19,6 +19,10 @@ Folder main_folder(const Settings& settings);
 /// The payload from the first folder that has a sound entry.
 std::optional<std::string> load(const Settings& settings, const Key& key, const FaultHandler& on_fault);
 
+/// The producer of the most recently used sound entry for which `is_wanted` holds. Reads entries until then.
+std::optional<std::string> find_producer(const Settings& settings,
+                                         const std::function<bool(const Entry&)>& is_wanted);
+
 void store(const Settings& settings, const Entry& entry, const FaultHandler& on_fault);
 
 }  // namespace hipfuse::cache

@@ -15,7 +15,7 @@ inline constexpr std::size_t max_entry_bytes = std::size_t{256} << 20;
 struct Entry {
     Key key;
     std::string name;      // for listings
-    std::string producer;  // for listings
+    std::string producer;  // the compiler's identity
     std::string payload;
     bool operator==(const Entry&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 
 namespace hipfuse {
 namespace {
@@ -114,8 +115,8 @@ std::string canonical_features(std::string_view architecture, std::string_view s
 }  // namespace
 
 std::span<const Target> gpu_targets() {
-    static const std::vector<Target> table = make_table();
-    return table;
+    static constinit Lasting<std::vector<Target>> table;
+    return table.get(make_table);
 }
 
 Target gpu_target(std::string_view name) {

@@ -4,35 +4,42 @@
 #include <array>
 #include <charconv>
 #include <map>
-#include <mutex>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/cpu/cpu.hpp"
 #include "src/backend/cuda/cuda.hpp"
 #include "src/backend/hip/hip.hpp"
 #include "src/backend/os/environment.hpp"
+#include "src/backend/os/memory_file.hpp"
 #include "src/backend/provider.hpp"
 
 namespace hipfuse {
 namespace {
 
-/// Objects that are made once and never destroyed, since plans may outlive static destructors.
+/// Objects that are never destroyed, since plans may outlive static destructors. Making one is slow, so it
+/// takes no lock: threads that arrive together each make one, and all get the first.
 template <class T>
 class Registry {
 public:
     template <class Make>
-    static std::shared_ptr<T> find_or_make(const std::string& key, Make make) {
-        static auto* const registry = new Registry;
-        const std::lock_guard lock(registry->mutex_);
-        std::shared_ptr<T>& object = registry->objects_[key];
-        if (!object) object = make();
-        return object;
+    std::shared_ptr<T> find_or_make(const std::string& key, Make make) {
+        {
+            const std::shared_lock lock(mutex_);
+            if (const auto known = objects_.find(key); known != objects_.end()) return known->second;
+        }
+        const std::shared_ptr<T> made = make();
+        const std::scoped_lock lock(mutex_);
+        return objects_.try_emplace(key, made).first->second;
     }
 
 private:
-    std::mutex mutex_;
+    ForkSafeMutex mutex_;
     std::map<std::string, std::shared_ptr<T>> objects_;
 };
+
+constinit Lasting<Registry<Device>> devices;
+constinit Lasting<Registry<const Compiler>> compilers;
 
 bool has_device(const Provider& provider) {
     try {
@@ -42,9 +49,15 @@ bool has_device(const Provider& provider) {
     }
 }
 
+Provider find_first_present() {
+    // With no descriptor to spare every vendor's library seems absent, and the CPU would be chosen for good.
+    static_cast<void>(MemoryFile());
+    return *std::ranges::find_if(providers(), has_device);
+}
+
 std::shared_ptr<Device> open_index(const Provider& provider, int index) {
     const std::string name = fmt::format("{}:{}", provider.name, index);
-    return Registry<Device>::find_or_make(name, [&] {
+    return devices.get().find_or_make(name, [&] {
         if (const int count = provider.count_devices(); index >= count) {
             fail(ErrorCode::INVALID_VALUE, "there is no device {}: the last is {}:{}", name, provider.name,
                  count - 1);
@@ -89,16 +102,23 @@ std::shared_ptr<Device> open_device(std::string_view name) {
             fail(failure.code(), "HIPFUSE_DEVICE={}: {}", chosen, failure.what());
         }
     }
-    static const auto first_present = std::ranges::find_if(providers(), has_device);
-    return open_named(first_present->name);
+    static constinit Lasting<Provider> first_present;
+    return open_named(first_present.get(find_first_present).name);
 }
 
 Target resolve_target(std::string_view name) { return name == "cpu" ? cpu::host_target() : gpu_target(name); }
 
 std::shared_ptr<const Compiler> open_compiler(const Target& target) {
     const auto provider = std::ranges::find(providers(), target.backend, &Provider::backend);
-    return Registry<const Compiler>::find_or_make(fmt::format("{}/{}", target.name, target.wave_size),
-                                                  [&] { return provider->make_compiler(target); });
+    return compilers.get().find_or_make(fmt::format("{}/{}", target.name, target.wave_size),
+                                        [&] { return provider->make_compiler(target); });
+}
+
+void open_compiler_early(const Target& target) {
+    try {
+        open_compiler(target);
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): whoever needs the compiler asks again
+    }
 }
 
 }  // namespace hipfuse

@@ -39,7 +39,10 @@ public:
     /// The product's name, for reports.
     virtual std::string model() const = 0;
     virtual const Target& target() const = 0;
+    /// Fails if none is installed.
     virtual const Compiler& compiler() const = 0;
+    /// Whether the binaries of a compiler with this identity run here. Needs no compiler.
+    virtual bool runs_binaries_of(std::string_view /*identity*/) const { return false; }
     virtual std::unique_ptr<Function> load(const KernelSource& source, std::string_view binary) = 0;
 
     virtual void* allocate(std::size_t bytes) = 0;
@@ -59,6 +62,10 @@ std::shared_ptr<Device> open_device(std::string_view name = {});
 /// The target of a name like "gfx942", "sm_90" or "cpu" (this machine's). Opens no vendor library.
 Target resolve_target(std::string_view name);
 
+/// One object stands for each compiler, for the life of the process. A failure is not remembered.
 std::shared_ptr<const Compiler> open_compiler(const Target& target);
+
+/// Keeps the cost of finding a compiler out of the first build. Its absence is no error yet.
+void open_compiler_early(const Target& target);
 
 }  // namespace hipfuse

@@ -50,14 +50,22 @@ std::string describe_cache(const cache::Settings& settings) {
                        access(path.c_str(), W_OK) == 0 ? "" : ", read-only");
 }
 
+std::string describe_kernels(const Device& device, const cache::Settings& settings) {
+    try {
+        device.compiler();
+        return "from the cache, else the compiler";
+    } catch (const Failure&) {
+        const auto suits = [&](const cache::Entry& entry) { return device.runs_binaries_of(entry.producer); };
+        if (!cache::find_producer(settings, suits)) throw;
+        return "from the cache alone, since there is no compiler";
+    }
+}
+
 /// Whether a build could start with the present variables.
 bool report_choices() {
     fmt::print("in use\n");
-    const bool has_device = report("device", [] {
-        const auto device = open_device();
-        device->compiler();
-        return device->name();
-    });
+    std::shared_ptr<Device> device;
+    report("device", [&] { return (device = open_device())->name(); });
     StoreSettings settings;
     const bool has_settings = report("cache", [&] {
         settings = read_store_settings();
@@ -65,7 +73,8 @@ bool report_choices() {
     });
     if (has_settings) report("folder", [&] { return describe_cache(settings.disk); });
     for (const auto& path : settings.disk.search_path) report("search", [&] { return path.string(); });
-    return has_device && has_settings;
+    return device && has_settings &&
+           report("kernels", [&] { return describe_kernels(*device, settings.disk); });
 }
 
 }  // namespace

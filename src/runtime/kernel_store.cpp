@@ -11,6 +11,7 @@
 
 #include "cache/disk_store.hpp"
 #include "codegen/base/failure.hpp"
+#include "src/backend/os/exit_hold.hpp"
 
 namespace hipfuse {
 namespace {
@@ -57,6 +58,20 @@ void run_in_parallel(std::size_t count, const std::function<void(std::size_t)>& 
         if (failure) std::rethrow_exception(failure);
     }
 }
+
+/// The compiler that made some entries elsewhere.
+class AbsentCompiler final : public Compiler {
+public:
+    AbsentCompiler(const std::string& identity, const Failure& absence)
+        : identity_(identity), absence_(absence) {}
+
+    const std::string& identity() const override { return identity_; }
+    std::string compile(const KernelSource& /*source*/) const override { throw absence_; }
+
+private:
+    const std::string& identity_;
+    const Failure& absence_;
+};
 
 }  // namespace
 
@@ -130,6 +145,7 @@ private:
     }
 
     std::string compile(const Kernel& kernel) {
+        const ExitHold hold;  // the entry's temporary file must not be stranded either
         const Clock::time_point start = Clock::now();
         ++store_.compiles_;
         cache::Entry entry{kernel.key, kernel.source->entry, compiler_.identity(),
@@ -185,7 +201,50 @@ std::vector<cache::Blob> KernelStore::binaries(const StoreSettings& settings, co
 
 std::vector<std::shared_ptr<const Function>> KernelStore::functions(const StoreSettings& settings,
                                                                     Device& device, KernelSources sources) {
-    Build build(*this, settings, device.compiler(), sources);
+    const Compiler* compiler = nullptr;
+    try {
+        compiler = &device.compiler();
+    } catch (const Failure& absence) {
+        return functions_without_compiler(settings, device, sources, absence);
+    }
+    Build build(*this, settings, *compiler, sources);
+    return load(build, device);
+}
+
+/// An entry names its compiler, which is all that its key needs beside the source.
+std::vector<std::shared_ptr<const Function>> KernelStore::functions_without_compiler(
+    const StoreSettings& settings, Device& device, KernelSources sources, const Failure& absence) {
+    std::vector<std::shared_ptr<const Function>> functions;
+    for (const KernelSource* source : sources) {
+        const auto is_of_source = [&](const cache::Entry& entry) {
+            return device.runs_binaries_of(entry.producer) &&
+                   entry.key == kernel_key(AbsentCompiler(entry.producer, absence), *source);
+        };
+        std::unique_lock lock(loaded_mutex_);
+        std::optional<std::string> producer = last_producer_[&device];
+        lock.unlock();
+        const cache::Key likely = kernel_key(AbsentCompiler(*producer, absence), *source);
+        if (!find_loaded({&device, likely}) && !binaries_.find(likely) &&
+            !cache::load(settings.disk, likely, [](std::string_view /*fault*/) {})) {
+            producer = cache::find_producer(settings.disk, is_of_source);
+        }
+        if (!producer) {
+            ++misses_;
+            fail(absence.code(),
+                 "{}. No cache folder has kernel {} for {} either; `hipfuse cache warm` on a machine "
+                 "with a compiler fills one",
+                 absence.what(), source->entry, device.target().name);
+        }
+        const AbsentCompiler compiler(*producer, absence);
+        Build build(*this, settings, compiler, {&source, 1});
+        functions.push_back(load(build, device).front());
+        lock.lock();
+        last_producer_[&device] = *producer;
+    }
+    return functions;
+}
+
+std::vector<std::shared_ptr<const Function>> KernelStore::load(Build& build, Device& device) {
     for (Build::Kernel& kernel : build.kernels()) kernel.function = find_loaded({&device, kernel.key});
     build.fetch_binaries();
     for (Build::Kernel& kernel : build.kernels()) {

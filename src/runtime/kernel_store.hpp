@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cache/memory_store.hpp"
+#include "codegen/base/failure.hpp"
 #include "src/backend/backend.hpp"
 #include "src/runtime/store_settings.hpp"
 
@@ -53,6 +54,11 @@ private:
     class Build;
     using LoadedKey = std::pair<const Device*, cache::Key>;
 
+    std::vector<std::shared_ptr<const Function>> functions_without_compiler(const StoreSettings& settings,
+                                                                            Device& device,
+                                                                            KernelSources sources,
+                                                                            const Failure& absence);
+    std::vector<std::shared_ptr<const Function>> load(Build& build, Device& device);
     std::shared_ptr<const Function> find_loaded(const LoadedKey& key);
     std::shared_ptr<const Function> share_loaded(const LoadedKey& key,
                                                  const std::shared_ptr<const Function>& function);
@@ -61,6 +67,7 @@ private:
     std::mutex loaded_mutex_;
     std::map<LoadedKey, std::weak_ptr<const Function>> loaded_;
     std::size_t next_sweep_ = 0;
+    std::map<const Device*, std::string> last_producer_;  // saves a device with no compiler a search
     std::atomic<std::uint64_t> memory_hits_ = 0;
     std::atomic<std::uint64_t> disk_hits_ = 0;
     std::atomic<std::uint64_t> misses_ = 0;

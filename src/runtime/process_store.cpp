@@ -8,26 +8,21 @@
 #include <utility>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/runtime/kernel_store.hpp"
 
 namespace hipfuse {
 namespace {
 
-// Never destroyed, since threads may still be building at exit.
-std::atomic<KernelStore*> process_store = nullptr;
+constinit Lasting<KernelStore> process_store;
 thread_local ScratchCache* active_scratch = nullptr;
 
 // A child has none of the threads that held the store's locks or were compiling for it.
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { process_store = nullptr; });
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { process_store.abandon(); });
 
 }  // namespace
 
-KernelStore& process_kernel_store() {
-    KernelStore* store = process_store;
-    if (store != nullptr) return *store;
-    auto fresh = std::make_unique<KernelStore>();
-    return process_store.compare_exchange_strong(store, fresh.get()) ? *fresh.release() : *store;
-}
+KernelStore& process_kernel_store() { return process_store.get(); }
 
 std::vector<cache::Blob> obtain_binaries(const Compiler& compiler, KernelSources sources) {
     if (active_scratch)

@@ -230,6 +230,33 @@ TEST_CASE_METHOD(StandIn, "an error from any call is reported, and leaves nothin
     device.release(memory);
 }
 
+TEST_CASE_METHOD(StandIn, "an error that is not reported is cleared, and the host's own is kept",
+                 "[.][runtime]") {
+    Device& device = *open_device("hip:0");
+    stand_in::Stream stream;
+    const auto use = [&] { load(device)->launch(shape, &no_arguments, &stream); };
+    for (const char* name : {"hipMalloc", "hipFree", "hipModuleUnload", "hipStreamIsCapturing",
+                             "hipThreadExchangeStreamCaptureMode", "hipDeviceGetName"}) {
+        CAPTURE(name);
+        hip.next_status[name] = 2;
+        use();
+        device.model();
+        CHECK(hip.next_status.empty());
+        CHECK(call<int>("hipGetLastError") == 0);
+    }
+    for (const char* name : {"hipGetDevice", "hipFree"}) {
+        CAPTURE(name);
+        void* memory = device.allocate(4);
+        hip.next_status[name] = 2;
+        device.release(memory);
+        CHECK(call<int>("hipGetLastError") == 0);
+    }
+    hip.next_status["hipSetDevice"] = 101;
+    call<int>("hipSetDevice", 0);
+    use();
+    CHECK(call<int>("hipGetLastError") == 101);
+}
+
 TEST_CASE_METHOD(StandIn, "the stand-in catches planted faults", "[.][runtime]") {
     Device& device = *open_device("hip:1");
     KernelSource moved = sample_kernel();
@@ -259,8 +286,10 @@ TEST_CASE_METHOD(StandIn, "the runtime is left alone in a forked child and at ex
     const int modules = hip.modules;
     const pid_t child = fork();
     if (child == 0) {
+        const std::string refusal =
+            failure_of([] { outlives_the_runtime->launch(shape, &no_arguments, nullptr); });
         outlives_the_runtime.reset();
-        std::_Exit(hip.modules == modules ? 0 : 1);
+        std::_Exit(hip.modules == modules && refusal.find("spawn") != std::string::npos ? 0 : 1);
     }
     int status = -1;
     waitpid(child, &status, 0);

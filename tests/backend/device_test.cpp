@@ -7,7 +7,9 @@
 #include <future>
 
 #include "src/backend/backend.hpp"
+#include "src/backend/cuda/cuda.hpp"
 #include "src/backend/gpu/binding.hpp"
+#include "src/backend/hip/hip.hpp"
 #include "tests/backend/support.hpp"
 
 #if defined(__x86_64__)
@@ -145,11 +147,17 @@ TEST_CASE("NVRTC is repeatable, and reports a fault", "[.][nvrtc]") {
     const auto compiler = open_or_skip([] { return open_compiler(gpu_target("sm_90")); });
     check_compiler(*compiler);
     CHECK(compiler->identity() != open_compiler(gpu_target("sm_80"))->identity());
+    CHECK(cuda::compiles_for(compiler->identity(), gpu_target("sm_90"), 99));
+    Target future = gpu_target("sm_90");
+    future.name = "sm_990";
+    CHECK_THAT(failure_of([&] { open_compiler(future)->compile(sample_kernel()); }),
+               mentions("cannot compile for sm_990") && mentions("sm_90"));
 }
 
 TEST_CASE("hipRTC is repeatable, and reports a fault", "[.][hiprtc]") {
     const auto compiler = open_or_skip([] { return open_compiler(gpu_target("gfx90a")); });
     check_compiler(*compiler);
+    CHECK(hip::compiles_for(compiler->identity(), gpu_target("gfx90a")));
     const auto with_features = open_compiler(gpu_target("gfx90a:xnack-:sramecc+"));
     CHECK(compiler->identity() != with_features->identity());
     CHECK_THAT(with_features->compile(sample_kernel()), mentions("gfx90a:sramecc+:xnack-"));

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 
+#include "src/backend/backend.hpp"
 #include "src/backend/os/environment.hpp"
 #include "tests/backend/support.hpp"
 
@@ -78,4 +79,22 @@ TEST_CASE_METHOD(Installation, "the newest library of an installation is found")
     CHECK(find() == newest);
     const std::string renamed = add("/lib/libhiprtc-1a2b3c4d.so");
     CHECK(find() == renamed);
+}
+
+TEST_CASE_METHOD(Installation, "NVRTC 12.0 is refused, and hipRTC may drop an option", "[.][rtc_versions]") {
+    using testing::mentions;
+    for (const char* name : {"libnvrtc.so.12", "libhiprtc.so.9.0.1", "libamd_comgr.so.4"}) {
+        fs::copy_file(environment("RTC_STAND_IN"), add(fmt::format("/lib/{}", name)),
+                      fs::copy_options::overwrite_existing);
+    }
+    point("CUDA_HOME", "");
+    CHECK_THAT(testing::failure_of([] { open_compiler(gpu_target("sm_90")); }),
+               mentions("NVRTC 12.0") && mentions("12.1 or later"));
+
+    point("ROCM_PATH", "");
+    setenv("AMD_COMGR_DRIVER_OPTIONS_APPEND", "-ffast-math", 1);
+    const auto compiler = open_compiler(gpu_target("gfx942"));
+    CHECK_THAT(compiler->identity(), mentions("-ffast-math"));
+    CHECK(compiler->compile(testing::sample_kernel()) == "1");
+    CHECK(compiler->compile(testing::sample_kernel()) == "2");
 }

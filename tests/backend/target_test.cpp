@@ -5,6 +5,7 @@
 
 #include "src/backend/backend.hpp"
 #include "src/backend/cpu/machine.hpp"
+#include "src/backend/cpu/thread_pool.hpp"
 #include "src/backend/os/library.hpp"
 #include "src/backend/os/process.hpp"
 #include "tests/backend/support.hpp"
@@ -112,6 +113,13 @@ TEST_CASE("the thread count follows the variable and the tightest quota") {
     CHECK(cpu::quota_cpus(tree.root, "/old") == 1);
     CHECK_FALSE(cpu::quota_cpus(tree.root, "/").has_value());
 
+    unsetenv("HIPFUSE_NUM_THREADS");
+    unsetenv("OMP_NUM_THREADS");
+    const int usable = cpu::thread_count();
+    setenv("OMP_NUM_THREADS", "many", 1);
+    CHECK(cpu::thread_count() == usable);
+    setenv("OMP_NUM_THREADS", "7,2", 1);
+    CHECK(cpu::thread_count() == 7);
     setenv("HIPFUSE_NUM_THREADS", "5", 1);
     CHECK(cpu::thread_count() == 5);
     for (const char* bad : {"0", "-2", "4x", "many", "99999999999"}) {
@@ -119,6 +127,31 @@ TEST_CASE("the thread count follows the variable and the tightest quota") {
         CHECK_THAT(failure_of(cpu::thread_count), mentions("HIPFUSE_NUM_THREADS"));
     }
     unsetenv("HIPFUSE_NUM_THREADS");
+    unsetenv("OMP_NUM_THREADS");
+}
+
+TEST_CASE("helpers run on the process's CPUs after OpenMP has pinned its first thread", "[.][openmp]") {
+    const auto count_cpus = [](pid_t thread) {
+        cpu_set_t mask{};
+        sched_getaffinity(thread, sizeof mask, &mask);
+        return CPU_COUNT(&mask);
+    };
+    const std::set<int> given = cpu::process_cpus();
+    setenv("OMP_PROC_BIND", "true", 1);
+    setenv("OMP_PLACES", "threads", 1);
+    if (given.size() < 2 || system_library("libgomp", {1}).empty()) skip("it needs two CPUs and libgomp");
+    REQUIRE(count_cpus(0) == 1);
+    CHECK(cpu::process_cpus() == given);
+
+    const cpu::ThreadPool pool(2, cpu::process_cpus());
+    const auto has_free_helper = [&] {
+        return std::ranges::any_of(
+            std::filesystem::directory_iterator("/proc/self/task"), [&](const auto& task) {
+                return count_cpus(std::stoi(task.path().filename())) == std::ssize(given);
+            });
+    };
+    for (int tries = 0; tries < 1000 && !has_free_helper(); ++tries) usleep(10'000);
+    CHECK(has_free_helper());
 }
 
 TEST_CASE("a program gets its words and input unchanged") {

@@ -5,8 +5,10 @@
 #include <mutex>
 #include <set>
 
+#include "src/backend/cpu/machine.hpp"
 #include "tests/catch.hpp"
 
+using hipfuse::cpu::process_cpus;
 using hipfuse::cpu::ThreadPool;
 
 namespace {
@@ -31,7 +33,7 @@ bool visits_each_group_once(ThreadPool& pool, std::int64_t groups, std::int64_t 
 }  // namespace
 
 TEST_CASE("a pool visits each group once") {
-    ThreadPool pool(GENERATE(1, 2, 5, 40));
+    ThreadPool pool(GENERATE(1, 2, 5, 40), process_cpus());
     for (const std::int64_t groups : {0, 1, 2, 3, 39, 41, 1000, 65537}) {
         for (const std::int64_t work : {std::int64_t{0}, std::int64_t{160'000}, heavy}) {
             CHECK(visits_each_group_once(pool, groups, work));
@@ -40,7 +42,7 @@ TEST_CASE("a pool visits each group once") {
 }
 
 TEST_CASE("a pool serves several callers at once") {
-    ThreadPool pool(3);
+    ThreadPool pool(3, process_cpus());
     std::atomic<int> wrong = 0;
     std::vector<std::jthread> callers(4);
     for (std::jthread& caller : callers) {
@@ -55,7 +57,7 @@ TEST_CASE("a pool serves several callers at once") {
 
 TEST_CASE("heavy work reaches every thread, and light work only the caller") {
     constexpr int threads = 20;  // more than the caller wakes itself
-    ThreadPool pool(threads);
+    ThreadPool pool(threads, process_cpus());
     std::atomic<int> arrived = 0;
     std::mutex mutex;
     std::set<std::thread::id> ids;

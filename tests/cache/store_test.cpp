@@ -186,6 +186,32 @@ TEST_CASE_METHOD(CacheFixture, "the search path is read first, and never changed
     CHECK(hits(0));
 }
 
+TEST_CASE_METHOD(CacheFixture,
+                 "with no compiler, any version's sound entry for the source and device serves") {
+    const std::array<std::string, 4> producers = {"fake 1.0", "fake 2.0", "foreign 1.0", "fake 1.0"};
+    for (int number = 0; number < 4; ++number) {
+        compiler.name = producers.at(number);
+        build_afresh({number});
+    }
+    write_bytes(entry(3), "damaged");
+    if (GENERATE(false, true)) settings.disk = {.folder = root / "empty", .search_path = {root / "cache"}};
+    device.has_compiler = false;
+
+    KernelStore store;
+    for (const int number : {0, 1, 0}) {
+        compiler.name = producers.at(number);  // the device takes only this version's binary
+        CHECK(build(store, number) != nullptr);
+    }
+    CHECK(store.counts() == KernelCounts{.memory_hits = 1, .disk_hits = 2});
+    for (const int number : {2, 3, 4}) {
+        CHECK_THAT(failure_of([&] { build(store, number); }),
+                   mentions("install the fake compiler") && mentions("cache warm"));
+    }
+    settings.disk.mode = cache::Mode::off;
+    KernelStore fresh;
+    CHECK_THAT(failure_of([&] { build(fresh, 0); }), mentions("install the fake compiler"));
+}
+
 TEST_CASE_METHOD(CacheFixture, "HIPFUSE_COMPILE=never serves hits and refuses misses") {
     build_afresh({0});
     settings.may_compile = false;

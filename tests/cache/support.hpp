@@ -154,7 +154,11 @@ public:
             throw Failure(ErrorCode::INVALID_VALUE, "a bad binary was loaded");
         return std::make_unique<Loaded>(live);
     }
-    const Compiler& compiler() const override { return fake_compiler; }
+    const Compiler& compiler() const override {
+        if (!has_compiler) throw Failure(ErrorCode::HIPDNN_BACKEND_ERROR, "install the fake compiler");
+        return fake_compiler;
+    }
+    bool runs_binaries_of(std::string_view identity) const override { return identity.starts_with("fake "); }
 
     std::string name() const override { return "fake"; }
     std::string model() const override { return "fake"; }
@@ -167,6 +171,7 @@ public:
     void synchronize(void* /*stream*/) override {}
 
     FakeCompiler fake_compiler;
+    bool has_compiler = true;
     std::atomic<int> live = 0;
 
 private:

@@ -5,7 +5,7 @@ import os
 import unittest
 
 import numpy as np
-from support import SCALED_SUMS, CommandTest, negation, scaled_sums_arrays
+from support import SCALED_SUMS, CommandTest, negation, pointwise, scaled_sums_arrays
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -51,6 +51,20 @@ class CacheTest(CommandTest):
             compiler.write_text(f'#!/bin/sh\nexec c++ {options} "$@"\n')
             compiler.chmod(0o700)
             self.assertIn(event, self.negate(HIPFUSE_CXX=str(compiler), HIPFUSE_LOG="info"))
+
+    def test_a_warm_folder_needs_no_compiler(self):
+        bare = {"PATH": str(self.folder)}
+        self.hipfuse("doctor", status=1, **bare)
+        compiler = self.folder / "other version"
+        compiler.write_text("""#!/bin/sh\nexec c++ -U__VERSION__ -D__VERSION__='"99.1"' "$@"\n""")
+        compiler.chmod(0o700)
+        self.negate(HIPFUSE_CXX=str(compiler))
+        self.assertIn("cache hit", self.negate(HIPFUSE_LOG="info", **bare))
+        self.assertIn("from the cache alone", self.hipfuse("doctor", **bare).stdout)
+        refusal = self.run_graph(
+            negation((6,)) | {"nodes": [pointwise("abs", [1], 2)]}, {"x": X.ravel()}, status=1, **bare
+        )
+        self.assert_mentions(refusal.stderr, "no C++ compiler", "cache warm")
 
     def test_a_bad_value_names_its_variable(self):
         for name in ("CACHE", "CACHE_MAX_SIZE", "COMPILE", "LOG", "DEVICE", "NUM_THREADS", "CXX"):

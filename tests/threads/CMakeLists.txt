@@ -4,7 +4,7 @@ if(NOT HIPFUSE_TEST_THREADS)
 endif()
 
 # Only the code that threads share is built again; instrumenting whole layers would double the build.
-set(patterns cache/*.cpp src/runtime/*.cpp src/backend/backend.cpp src/backend/cpu/*.cpp
+set(patterns cache/*.cpp codegen/base/fork_safe.cpp codegen/base/gate.cpp src/runtime/*.cpp src/backend/backend.cpp src/backend/cpu/*.cpp
              tests/cache/plan_test.cpp tests/cache/store_test.cpp tests/backend/thread_pool_test.cpp)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

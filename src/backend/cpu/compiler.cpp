@@ -1,17 +1,15 @@
 #include <fmt/ranges.h>
-#include <gnu/libc-version.h>
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <filesystem>
 #include <fstream>
+#include <iomanip>
 #include <set>
 #include <sstream>
 
 #include "codegen/base/failure.hpp"
 #include "src/backend/cpu/cpu.hpp"
+#include "src/backend/cpu/platform.hpp"
 #include "src/backend/os/environment.hpp"
 #include "src/backend/os/process.hpp"
 
@@ -50,30 +48,6 @@ Dialect read_dialect(const std::string& compiler) {
     return dialect;
 }
 
-/// A private folder for the linker's output.
-class ScratchFolder {
-public:
-    ScratchFolder() {
-        const std::string chosen = environment("TMPDIR");
-        const std::string parent = chosen.empty() ? "/tmp" : chosen;
-        path_ = parent + "/hipfuse-XXXXXX";
-        if (mkdtemp(path_.data()) != nullptr) return;
-        fail(ErrorCode::HIPDNN_BACKEND_ERROR, "cannot compile in {}: {}. Set TMPDIR to a writable folder",
-             parent, std::strerror(errno));
-    }
-    ~ScratchFolder() {
-        std::error_code ignored;
-        std::filesystem::remove_all(path_, ignored);
-    }
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-    const std::string& path() const { return path_; }
-
-private:
-    std::string path_;
-};
-
 class CpuCompiler final : public Compiler {
 public:
     CpuCompiler() {
@@ -81,9 +55,8 @@ public:
         // Compilers tuned for some AVX-512 machines would split the text's 64-byte vectors.
         if (dialect.features.contains("__AVX512F__")) options_.emplace_back("-mprefer-vector-width=512");
         const std::string features = fmt::format("{}", fmt::join(dialect.features, " "));
-        identity_ =
-            fmt::format("c++ {} glibc {} features {:016x} {}", dialect.version, gnu_get_libc_version(),
-                        XXH3_64bits(features.data(), features.size()), fmt::join(options_, " "));
+        identity_ = fmt::format("c++ {} {} features {:016x} {}", dialect.version, describe_platform(),
+                                XXH3_64bits(features.data(), features.size()), fmt::join(options_, " "));
     }
 
     const std::string& identity() const override { return identity_; }
@@ -94,7 +67,7 @@ public:
         std::vector<std::string> command = options_;
         command.insert(command.begin(), path_);
         command.insert(command.end(), {"-x", "c++", "-", "-o", output, "-lm", "-lgcc"});
-        run_program(command, source.text);
+        folder.run_program(command, source.text);
 
         std::ostringstream binary;
         if (!(binary << std::ifstream(output, std::ios::binary).rdbuf())) {

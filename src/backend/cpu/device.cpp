@@ -7,29 +7,30 @@
 #include <cstring>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/cpu/cpu.hpp"
 #include "src/backend/cpu/machine.hpp"
+#include "src/backend/cpu/platform.hpp"
 #include "src/backend/cpu/thread_pool.hpp"
-#include "src/backend/device_compiler.hpp"
+#include "src/backend/os/library.hpp"
 #include "src/backend/os/memory_file.hpp"
 
 namespace hipfuse::cpu {
 namespace {
 
-std::atomic<ThreadPool*> process_pool = nullptr;
+constinit Lasting<ThreadPool> process_pool;
 
-/// Never destroyed. A forked child has none of its parent's helpers, so it starts a pool of its own.
+// A forked child has none of its parent's helpers, so it starts a pool of its own.
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { process_pool.abandon(); });
+
 ThreadPool& pool() {
-    ThreadPool* current = process_pool.load(std::memory_order_acquire);
-    if (current != nullptr) return *current;
-    auto fresh = std::make_unique<ThreadPool>(thread_count());
-    return process_pool.compare_exchange_strong(current, fresh.get()) ? *fresh.release() : *current;
+    return process_pool.get([] { return ThreadPool(thread_count(), process_cpus()); });
 }
 
 /// The loader takes a path that it has seen for the same library, and descriptors are reused. So each path
 /// spells a serial number, in steps that lead nowhere.
 std::string unique_path(const MemoryFile& file) {
-    static std::atomic<std::uint64_t> serial = 0;
+    static constinit std::atomic<std::uint64_t> serial = 0;
     std::string path = "/proc/self/fd";
     for (std::uint64_t bits = ++serial; bits != 0; bits /= 2) path += bits % 2 == 0 ? "/." : "//.";
     return fmt::format("{}/{}", path, file.descriptor());
@@ -38,7 +39,7 @@ std::string unique_path(const MemoryFile& file) {
 class CpuFunction final : public Function {
 public:
     CpuFunction(const std::string& entry, std::string_view binary)
-        : library_(dlopen(unique_path(MemoryFile(binary)).c_str(), RTLD_NOW)) {
+        : library_(load_library(unique_path(MemoryFile(binary)))) {
         if (library_) task_ = reinterpret_cast<Task>(dlsym(library_.get(), entry.c_str()));
         if (task_ == nullptr)
             fail(ErrorCode::HIPDNN_BACKEND_ERROR, "cpu: cannot load {}: {}", entry, dlerror());
@@ -50,7 +51,7 @@ public:
 
 private:
     struct Close {
-        void operator()(void* library) const { dlclose(library); }
+        void operator()(void* library) const { unload_library(library); }
     };
     std::unique_ptr<void, Close> library_;
     Task task_ = nullptr;
@@ -77,13 +78,16 @@ class CpuDevice final : public Device {
 public:
     CpuDevice() {
         pool();
-        pthread_atfork(nullptr, nullptr, [] { process_pool = nullptr; });
+        open_compiler_early(target_);
     }
 
     std::string name() const override { return "cpu"; }
     std::string model() const override { return processor_name(); }
     const Target& target() const override { return target_; }
-    const Compiler& compiler() const override { return compiler_.get(); }
+    const Compiler& compiler() const override { return *open_compiler(target_); }
+    bool runs_binaries_of(std::string_view identity) const override {
+        return identity.starts_with("c++ ") && platform_covers(platform_, identity);
+    }
 
     std::unique_ptr<Function> load(const KernelSource& source, std::string_view binary) override {
         return std::make_unique<CpuFunction>(source.entry, binary);
@@ -112,7 +116,7 @@ public:
 
 private:
     Target target_ = host_target();
-    DeviceCompiler compiler_{target_};
+    std::string platform_ = describe_platform();
 };
 
 }  // namespace

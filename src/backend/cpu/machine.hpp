@@ -1,11 +1,18 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 namespace hipfuse::cpu {
 
-/// HIPFUSE_NUM_THREADS, else the CPUs that this process may use.
+/// The CPUs that the process was given, although the calling thread may have been pinned since.
+std::set<int> process_cpus();
+
+/// Sets the calling thread's affinity.
+void run_on(const std::set<int>& cpus);
+
+/// HIPFUSE_NUM_THREADS, else OMP_NUM_THREADS, else as many as the process's CPUs and quota allow.
 int thread_count();
 
 /// The tightest CPU quota of a control group and its parents, rounded up. `mount` is like "/sys/fs/cgroup".

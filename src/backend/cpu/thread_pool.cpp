@@ -8,6 +8,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "src/backend/cpu/machine.hpp"
+
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 #endif
@@ -65,7 +67,7 @@ std::uint32_t await_change(const std::atomic<std::uint32_t>& word, std::uint32_t
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : seats_(threads) {
+ThreadPool::ThreadPool(int threads, std::set<int> cpus) : cpus_(std::move(cpus)), seats_(threads) {
     // Helpers inherit a mask that leaves the host's signals to the host's own threads.
     sigset_t blocked;
     sigset_t saved;
@@ -142,6 +144,7 @@ void ThreadPool::wake(int seat) {
 
 void ThreadPool::serve(int seat) {
     pthread_setname_np(pthread_self(), "hipfuse");
+    run_on(cpus_);
     const DefaultFloatMode mode;
     for (std::uint32_t seen = 0; !is_stopping_;) {
         seen = await_change(seats_[seat].calls, seen);

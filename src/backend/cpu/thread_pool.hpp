@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -14,8 +15,8 @@ using Task = void (*)(const void* context, std::int64_t first, std::int64_t end)
 /// and subnormals, whatever mode the caller is in.
 class ThreadPool {
 public:
-    /// `threads` counts the caller.
-    explicit ThreadPool(int threads);
+    /// `threads` counts the caller. Helpers run on `cpus`, whatever their maker is pinned to.
+    ThreadPool(int threads, std::set<int> cpus);
     ~ThreadPool();
     ThreadPool(const ThreadPool&) = delete;
     ThreadPool& operator=(const ThreadPool&) = delete;
@@ -44,6 +45,7 @@ private:
 
     static constexpr std::uint32_t gate_open = 1U << 31;
 
+    std::set<int> cpus_;
     std::vector<Seat> seats_;
     std::vector<std::thread> helpers_;
     std::atomic<bool> is_taken_ = false;

@@ -41,6 +41,8 @@ struct Calls {
 };
 
 using RtcVersion = int(int* major, int* minor);  // nvrtcVersion
+using CountArchitectures = int(int*);            // nvrtcGetNumSupportedArchs
+using ListArchitectures = int(int*);             // nvrtcGetSupportedArchs
 
 inline constexpr int status_invalid_image = 200;
 inline constexpr int status_no_binary_for_gpu = 209;

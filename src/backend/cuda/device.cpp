@@ -1,4 +1,5 @@
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/cuda/calls.hpp"
 #include "src/backend/cuda/cuda.hpp"
 #include "src/backend/gpu/binding.hpp"
@@ -42,8 +43,8 @@ struct Driver {
 };
 
 const Driver& driver() {
-    static const auto* const loaded = new Driver;
-    return *loaded;
+    static constinit Lasting<Driver> loaded;
+    return loaded.get();
 }
 
 int handle_of(int index) {
@@ -73,6 +74,10 @@ public:
         // The primary context is the one that CUDA's runtime uses, so its streams and pointers are valid
         // here.
         cuda_.check(cuda_.own.retain_context(&context_, handle), "open a device");
+    }
+
+    bool runs_binaries_of(std::string_view identity) const override {
+        return compiles_for(identity, target(), cuda_.version / 1000);
     }
 
 private:

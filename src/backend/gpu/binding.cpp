@@ -1,10 +1,33 @@
 #include "src/backend/gpu/binding.hpp"
 
+#include <pthread.h>
+
+#include <atomic>
 #include <memory>
 
 #include "codegen/base/failure.hpp"
 
 namespace hipfuse {
+namespace {
+
+std::atomic<int> running_compiles = 0;
+std::atomic<bool> was_forked_in_compile = false;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { was_forked_in_compile = running_compiles > 0; });
+
+}  // namespace
+
+InVendorCompiler::InVendorCompiler() {
+    if (was_forked_in_compile) {
+        fail(ErrorCode::HIPDNN_BACKEND_ERROR,
+             "this process was forked while a GPU kernel was being compiled, and cannot compile one itself: "
+             "start "
+             "workers with spawn or forkserver");
+    }
+    ++running_compiles;
+}
+
+InVendorCompiler::~InVendorCompiler() { --running_compiles; }
 
 #define HIPFUSE_BIND_CALL(member, hip_name, cuda_name, signature) \
     library.bind(calls.member, backend == Backend::hip ? #hip_name : #cuda_name);

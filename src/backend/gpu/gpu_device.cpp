@@ -14,38 +14,51 @@ namespace {
 
 /// Set in a forked child and once exit has begun, where a call into the driver may crash or hang.
 std::atomic<bool> driver_is_gone = false;
+std::atomic<bool> is_forked_child = false;
 
 /// Exit handlers run in reverse order, so one that is added after a driver has started runs before it stops.
 void watch_driver_lifetime() {
-    const auto mark = [] { driver_is_gone = true; };
-    std::atexit(mark);
-    pthread_atfork(nullptr, nullptr, mark);
+    std::atexit([] { driver_is_gone = true; });
+    pthread_atfork(nullptr, nullptr, [] { driver_is_gone = is_forked_child = true; });
 }
 
+}  // namespace
+
 /// Allocating, loading and their opposites would otherwise spoil a capture on this thread or any other.
-class OutsideCapture {
+class GpuDevice::OutsideCapture {
 public:
-    explicit OutsideCapture(const DriverCalls& calls) : calls_(calls) {
-        calls_.exchange_capture_mode(&mode_);
+    explicit OutsideCapture(const GpuDevice& device) : device_(device), is_exchanged_(exchange()) {}
+    ~OutsideCapture() {
+        if (is_exchanged_) exchange();
     }
-    ~OutsideCapture() { calls_.exchange_capture_mode(&mode_); }
     OutsideCapture(const OutsideCapture&) = delete;
     OutsideCapture& operator=(const OutsideCapture&) = delete;
 
 private:
-    const DriverCalls& calls_;
-    int mode_ = capture_mode_relaxed;
-};
+    bool exchange() { return device_.succeeded(device_.calls_.exchange_capture_mode(&mode_)); }
 
-}  // namespace
+    const GpuDevice& device_;
+    int mode_ = capture_mode_relaxed;
+    bool is_exchanged_;
+};
 
 /// Keeps the device current for a scope.
 class GpuDevice::Current {
 public:
-    explicit Current(const GpuDevice& device) : device_(device), entry_(device.enter()) {
+    explicit Current(const GpuDevice& device) : device_(device) {
+        if (is_forked_child.load(std::memory_order_relaxed)) {
+            fail(ErrorCode::HIPDNN_BACKEND_ERROR,
+                 "{} was opened before this process was forked, and a GPU's driver does not survive that: "
+                 "start "
+                 "workers with spawn or forkserver, or fork before the first use of a GPU",
+                 device.name_);
+        }
+        entry_ = device.enter();
         device.check(entry_.status, "select the device");
     }
-    Current(const GpuDevice& device, std::nothrow_t) : device_(device), entry_(device.enter()) {}
+    Current(const GpuDevice& device, std::nothrow_t) : device_(device), entry_(device.enter()) {
+        device.succeeded(entry_.status);
+    }
     ~Current() {
         if (is_entered() && entry_.switched) device_.leave(entry_);
     }
@@ -65,7 +78,7 @@ public:
         : device_(device), entry_(source.entry), slots_(source.parameters), binary_(binary) {
         const DriverCalls& calls = device.calls_;
         const Current current(device);
-        const OutsideCapture outside(calls);
+        const OutsideCapture outside(device);
         device.check(calls.load_module(&module_, binary_.data()), "load", entry_);
         const int status = calls.find_function(&function_, module_, entry_.c_str());
         if (status != 0) calls.unload_module(module_);
@@ -102,7 +115,7 @@ private:
     void note_capture(void* stream) const {
         if (is_captured_.load(std::memory_order_relaxed)) return;
         int status = capture_status_none;
-        device_.calls_.capture_status(stream, &status);
+        device_.succeeded(device_.calls_.capture_status(stream, &status));
         if (status != capture_status_none) is_captured_ = true;
     }
 
@@ -116,11 +129,15 @@ private:
 };
 
 GpuDevice::GpuDevice(const DriverCalls& calls, std::string name, int handle, Target target)
-    : calls_(calls), name_(std::move(name)), target_(std::move(target)), compiler_(target_) {
-    std::array<char, 256> model{};
-    calls_.device_name(model.data(), static_cast<int>(model.size()) - 1, handle);
-    model_ = model[0] == '\0' ? target_.name : model.data();
+    : calls_(calls), name_(std::move(name)), handle_(handle), target_(std::move(target)) {
     watch_driver_lifetime();
+    open_compiler_early(target_);
+}
+
+std::string GpuDevice::model() const {
+    std::array<char, 256> model{};
+    const int status = calls_.device_name(model.data(), static_cast<int>(model.size()) - 1, handle_);
+    return succeeded(status) && model[0] != '\0' ? model.data() : target_.name;
 }
 
 void GpuDevice::check(int status, std::string_view action, std::string_view subject) const {
@@ -143,16 +160,17 @@ void GpuDevice::unload(void* module) const noexcept {
     if (driver_is_gone) return;
     const Current current(*this, std::nothrow);
     if (!current.is_entered()) return;
-    const OutsideCapture outside(calls_);
+    const OutsideCapture outside(*this);
     // The module's kernels may still be running. Freeing memory waits for every stream, and unlike a
     // synchronisation of the device it is allowed while another stream is being captured.
     void* fence = nullptr;
-    if (calls_.allocate(&fence, 1) == 0 && calls_.free(fence) == 0) calls_.unload_module(module);
+    if (succeeded(calls_.allocate(&fence, 1)) && succeeded(calls_.free(fence)))
+        succeeded(calls_.unload_module(module));
 }
 
 void* GpuDevice::allocate(std::size_t bytes) {
     const Current current(*this);
-    const OutsideCapture outside(calls_);
+    const OutsideCapture outside(*this);
     void* memory = nullptr;
     check(calls_.allocate(&memory, std::max<std::size_t>(bytes, 1)), fmt::format("allocate {} bytes", bytes));
     return memory;
@@ -161,8 +179,8 @@ void* GpuDevice::allocate(std::size_t bytes) {
 void GpuDevice::release(void* memory) noexcept {
     if (memory == nullptr || driver_is_gone) return;
     const Current current(*this, std::nothrow);
-    const OutsideCapture outside(calls_);
-    calls_.free(memory);
+    const OutsideCapture outside(*this);
+    succeeded(calls_.free(memory));
 }
 
 void GpuDevice::upload(void* to, const void* from, std::size_t bytes, void* stream) {

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "src/backend/backend.hpp"
-#include "src/backend/device_compiler.hpp"
 #include "src/backend/gpu/calls.hpp"
 
 namespace hipfuse {
@@ -13,9 +12,9 @@ namespace hipfuse {
 class GpuDevice : public Device {
 public:
     std::string name() const override { return name_; }
-    std::string model() const override { return model_; }
+    std::string model() const override;
     const Target& target() const override { return target_; }
-    const Compiler& compiler() const override { return compiler_.get(); }
+    const Compiler& compiler() const override { return *open_compiler(target_); }
     std::unique_ptr<Function> load(const KernelSource& source, std::string_view binary) override;
 
     void* allocate(std::size_t bytes) override;
@@ -39,21 +38,23 @@ protected:
     virtual Entry enter() const noexcept = 0;
     virtual void leave(const Entry& entry) const noexcept = 0;
     virtual std::string explain(int status) const = 0;
+    /// For a call whose failure is not reported. The host must not find that error and take it for its own.
+    virtual bool succeeded(int status) const noexcept { return status == 0; }
     virtual int start(void* function, const LaunchShape& shape, void** parameters,
                       void* stream) const noexcept;
 
 private:
     class Current;
     class Kernel;
+    class OutsideCapture;
 
     void check(int status, std::string_view action, std::string_view subject = {}) const;
     void unload(void* module) const noexcept;
 
     DriverCalls calls_;
     std::string name_;
-    std::string model_;
+    int handle_;
     Target target_;
-    DeviceCompiler compiler_;
 };
 
 }  // namespace hipfuse

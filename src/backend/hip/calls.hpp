@@ -22,6 +22,7 @@ struct Calls {
 };
 
 using GetProperties = int(void* properties, int device);
+using GetStreamDevice = int(void* stream, int* device);        // hipStreamGetDevice, which 5.2 lacks
 using CountArchitectures = int(std::size_t*);                  // amd_comgr_get_isa_count
 using NameArchitecture = int(std::size_t, const char** name);  // amd_comgr_get_isa_name
 

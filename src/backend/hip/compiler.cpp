@@ -1,9 +1,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/gpu/binding.hpp"
 #include "src/backend/hip/calls.hpp"
 #include "src/backend/hip/hip.hpp"
@@ -13,8 +15,18 @@
 namespace hipfuse::hip {
 namespace {
 
-/// The first version that takes --hiprtc-no-builtin-header.
+/// The first version that takes the option below. hipRTC's source says that a later one may drop it.
 constexpr int version_without_header = 60'300'000;
+constexpr const char* no_header_option = "--hiprtc-no-builtin-header";
+/// Without its own header hipRTC lets clang include others, which a machine may not have.
+constexpr std::array options_without_header = {no_header_option, "-nogpuinc", "-nogpulib"};
+constexpr const char* architecture_option = "--offload-arch=";
+constexpr const char* wide_waves_option = "-mwavefrontsize64";
+
+/// clang quotes an option that it does not know.
+bool rejects(std::string_view log, std::string_view option) {
+    return log.find(fmt::format("'{}'", option)) != std::string_view::npos;
+}
 
 /// The code object manager is the compiler behind hipRTC, which then finds this copy loaded.
 Library open_comgr(const std::string& rtc_path) {
@@ -51,8 +63,8 @@ std::vector<std::string> list_architectures(const Library& comgr) {
 class HipRtc {
 public:
     static HipRtc& get() {
-        static auto* const rtc = new HipRtc;
-        return *rtc;
+        static constinit Lasting<HipRtc> rtc;
+        return rtc.get([] { return HipRtc(); });
     }
 
     int version() const { return version_; }
@@ -60,30 +72,44 @@ public:
 
     /// Loads all of LLVM, so it is kept off the path of a cache hit.
     bool knows(const std::string& target) const {
-        static const auto* const known = new std::vector(list_architectures(open_comgr(path())));
-        return std::ranges::count(*known, target.substr(0, target.find(':'))) > 0;
+        static constinit Lasting<std::vector<std::string>> listed;
+        const auto& known = listed.get([&] { return list_architectures(open_comgr(path())); });
+        return std::ranges::count(known, target.substr(0, target.find(':'))) > 0;
     }
 
-    std::string compile(const KernelSource& source, const std::vector<std::string>& options) {
+    std::string compile(const KernelSource& source, std::vector<std::string> options) {
+        const InVendorCompiler scope;
         // Version 5 crashes when two threads compile, and version 6 takes them in turn anyway.
         const std::lock_guard lock(mutex_);
+        if (takes_no_header_option_) {
+            try {
+                return compile_with(calls_, source, options);
+            } catch (const Failure& failure) {
+                if (!rejects(failure.what(), no_header_option)) throw;
+                takes_no_header_option_ = false;
+            }
+        }
+        std::erase_if(options, [](const std::string& option) {
+            return std::ranges::count(options_without_header, option) > 0;
+        });
         return compile_with(calls_, source, options);
     }
 
 private:
     HipRtc() = default;
 
-    Library library_{find_rocm().rtc};
+    Library library_{find_hiprtc()};
     RtcCalls calls_ = bind_rtc(library_, Backend::hip);
     int version_ = rocm_version(library_.path());
-    std::mutex mutex_;
+    std::mutex mutex_;  // a child that was forked while it was held never asks for it
+    bool takes_no_header_option_ = true;
 };
 
 class HipCompiler final : public Compiler {
 public:
     explicit HipCompiler(const Target& target)
         : target_(target.name),
-          options_{"--offload-arch=" + target.name,
+          options_{architecture_option + target.name,
                    "-O3",
                    "-std=c++17",
                    "-w",
@@ -92,13 +118,13 @@ public:
                    "-fno-gpu-flush-denormals-to-zero",
                    "-fhip-fp32-correctly-rounded-divide-sqrt",
                    "-fuse-cuid=none"} {
-        if (target.wave_size == 64) options_.emplace_back("-mwavefrontsize64");
-        // Without its own header hipRTC lets clang include others, which a machine may not have.
+        if (target.wave_size == 64) options_.emplace_back(wide_waves_option);
         if (rtc_.version() >= version_without_header) {
-            options_.insert(options_.end(), {"--hiprtc-no-builtin-header", "-nogpuinc", "-nogpulib"});
+            options_.insert(options_.end(), options_without_header.begin(), options_without_header.end());
         }
         identity_ = fmt::format("hiprtc {} {}", format_version(rtc_.version()), fmt::join(options_, " "));
-        for (const char* variable : {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND"}) {
+        for (const char* variable : {"HIPRTC_COMPILE_OPTIONS_APPEND", "HIPRTC_LINK_OPTIONS_APPEND",
+                                     "AMD_COMGR_DRIVER_OPTIONS_APPEND"}) {
             const std::string value = environment(variable);
             if (!value.empty()) identity_ += fmt::format(" {}={}", variable, value);
         }
@@ -127,6 +153,15 @@ private:
 
 std::shared_ptr<const Compiler> make_compiler(const Target& target) {
     return std::make_shared<HipCompiler>(target);
+}
+
+bool compiles_for(std::string_view identity, const Target& target) {
+    const auto mentions = [&](const std::string& text) {
+        return identity.find(text) != std::string_view::npos;
+    };
+    return identity.starts_with("hiprtc ") &&
+           mentions(fmt::format(" {}{} ", architecture_option, target.name)) &&
+           mentions(wide_waves_option) == (target.wave_size == 64);
 }
 
 std::string describe_compiler() {

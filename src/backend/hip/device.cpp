@@ -1,6 +1,7 @@
 #include <array>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/gpu/binding.hpp"
 #include "src/backend/gpu/gpu_device.hpp"
 #include "src/backend/hip/calls.hpp"
@@ -37,8 +38,8 @@ const Runtime& runtime() {
         fail(ErrorCode::HIPDNN_BACKEND_ERROR, "{} has no libamdhip64 beside it: {}", rocm.rtc,
              how_to_install);
     }
-    static const auto* const loaded = new Runtime(rocm.runtime);
-    return *loaded;
+    static constinit Lasting<Runtime> loaded;
+    return loaded.get([&] { return Runtime(rocm.runtime); });
 }
 
 /// Without its features, so that one binary serves a card in every mode.
@@ -84,6 +85,10 @@ public:
     explicit HipDevice(int index)
         : GpuDevice(runtime().driver, fmt::format("hip:{}", index), index, target_of(index)), index_(index) {}
 
+    bool runs_binaries_of(std::string_view identity) const override {
+        return compiles_for(identity, target());
+    }
+
 private:
     Entry enter() const noexcept override {
         Entry entry;
@@ -92,8 +97,12 @@ private:
         if (entry.switched) entry.status = hip_.own.set_device(index_);
         return entry;
     }
-    void leave(const Entry& entry) const noexcept override { hip_.own.set_device(entry.previous); }
+    void leave(const Entry& entry) const noexcept override { succeeded(hip_.own.set_device(entry.previous)); }
     std::string explain(int status) const override { return hip_.explain(status); }
+    bool succeeded(int status) const noexcept override {
+        if (status != 0) hip_.own.take_last_error();
+        return status == 0;
+    }
 
     const Runtime& hip_ = runtime();
     int index_;
@@ -119,6 +128,16 @@ int current_device() {
     count_devices();
     int index = 0;
     runtime().check(runtime().own.get_device(&index), "read the current device");
+    return index;
+}
+
+int device_of_stream(void* stream) {
+    constexpr const char* symbol = "hipStreamGetDevice";
+    int index = current_device();
+    if (stream == nullptr || !runtime().library.has(symbol)) return index;
+    Call<GetStreamDevice> get_device = nullptr;
+    runtime().library.bind(get_device, symbol);
+    runtime().check(get_device(stream, &index), "find a stream's device");
     return index;
 }
 

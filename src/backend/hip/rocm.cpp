@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/gpu/calls.hpp"
 #include "src/backend/os/environment.hpp"
 #include "src/backend/os/library.hpp"
@@ -52,17 +53,20 @@ Rocm choose_rocm() {
     if (rocm.runtime.empty() && rocm.rtc.empty()) return installed_rocm();
     if (rocm.runtime.empty()) rocm.runtime = library_in({folder_of(rocm.rtc)}, runtime_stem);
     if (rocm.rtc.empty()) rocm.rtc = library_in({folder_of(rocm.runtime)}, rtc_stem);
-    if (rocm.rtc.empty()) {
-        rocm.rtc = Library(rocm.runtime).has("hiprtcCreateProgram") ? rocm.runtime : installed_rocm().rtc;
-    }
+    if (rocm.rtc.empty() && Library(rocm.runtime).has("hiprtcCreateProgram")) rocm.rtc = rocm.runtime;
     return rocm;
 }
 
 }  // namespace
 
 const Rocm& find_rocm() {
-    static const auto* const rocm = new Rocm(choose_rocm());
-    return *rocm;
+    static constinit Lasting<Rocm> rocm;
+    return rocm.get(choose_rocm);
+}
+
+std::string find_hiprtc() {
+    const std::string& beside_runtime = find_rocm().rtc;
+    return beside_runtime.empty() ? installed_rocm().rtc : beside_runtime;
 }
 
 int rocm_version(const std::string& library) {

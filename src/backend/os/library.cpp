@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/os/environment.hpp"
 
 namespace hipfuse {
@@ -42,7 +43,18 @@ std::string own_folder() {
 
 }  // namespace
 
-Library::Library(std::string path) : path_(std::move(path)), handle_(dlopen(path_.c_str(), RTLD_NOW)) {
+// A child that is forked while the loader is at work cannot load anything itself.
+void* load_library(const std::string& path) {
+    const ForkHold hold;
+    return dlopen(path.c_str(), RTLD_NOW);
+}
+
+void unload_library(void* handle) {
+    const ForkHold hold;
+    dlclose(handle);
+}
+
+Library::Library(std::string path) : path_(std::move(path)), handle_(load_library(path_)) {
     if (handle_ != nullptr) return;
     fail(ErrorCode::HIPDNN_BACKEND_ERROR,
          "cannot load {} ({}). If it needs the libraries beside it, add {} to LD_LIBRARY_PATH", path_,
@@ -61,6 +73,7 @@ std::string loaded_library(std::string_view stem) {
         std::string_view stem;
         const char* path;
     } search{stem, ""};
+    const ForkHold hold;
     dl_iterate_phdr(
         [](dl_phdr_info* object, std::size_t, void* data) {
             auto& state = *static_cast<Search*>(data);
@@ -83,7 +96,7 @@ std::string library_in(const std::vector<std::string>& folders, std::string_view
 
 std::string system_library(std::string_view stem, const std::vector<int>& majors) {
     for (const int major : majors) {
-        void* handle = dlopen(fmt::format("{}.so.{}", stem, major).c_str(), RTLD_NOW);
+        void* handle = load_library(fmt::format("{}.so.{}", stem, major));
         link_map* map = nullptr;
         if (handle != nullptr && dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0)
             return map->l_name;

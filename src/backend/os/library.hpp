@@ -7,6 +7,10 @@
 // Finding and opening vendor libraries. A stem is a name like "libhiprtc"; an empty path means "not found".
 namespace hipfuse {
 
+/// dlopen and dlclose, safe beside a fork.
+void* load_library(const std::string& path);
+void unload_library(void* handle);
+
 /// A shared library, which stays loaded for the life of the process.
 class Library {
 public:

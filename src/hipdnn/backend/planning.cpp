@@ -17,15 +17,14 @@ void get_workspace_size(const Graph& built, const Wanted& wanted) {
 }  // namespace
 
 const Graph& EngineDescriptor::built() const {
-    const std::lock_guard lock(building_);
-    if (!built_) {
-        // By way of the public API, so that the process has one set of devices and kernels.
-        const std::string bytes = write_graph_binary(graph_->spec());
-        Graph graph;
-        check(graph.deserialize(std::vector<std::uint8_t>(bytes.begin(), bytes.end())));
-        check(graph.build(graph_->handle()));
-        built_ = std::move(graph);
-    }
+    if (const std::shared_lock lock(mutex_); built_) return *built_;
+    // By way of the public API, so that the process has one set of devices and kernels.
+    const std::string bytes = write_graph_binary(graph_->spec());
+    Graph graph;
+    check(graph.deserialize(std::vector<std::uint8_t>(bytes.begin(), bytes.end())));
+    check(graph.build(graph_->handle()));
+    const std::scoped_lock lock(mutex_);
+    if (!built_) built_ = std::move(graph);
     return *built_;
 }
 

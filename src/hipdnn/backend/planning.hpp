@@ -1,8 +1,8 @@
 #pragma once
 
 #include <hipfuse/graph.hpp>
-#include <mutex>
 
+#include "codegen/base/fork_safe.hpp"
 #include "src/hipdnn/backend/graph.hpp"
 
 // The steps from a graph to a plan: a heuristic or an engine, then a configuration.
@@ -31,7 +31,7 @@ private:
 
     std::shared_ptr<GraphDescriptor> graph_;
     std::optional<std::int64_t> id_;
-    mutable std::mutex building_;
+    mutable ForkSafeMutex mutex_;
     mutable std::optional<Graph> built_;
 };
 

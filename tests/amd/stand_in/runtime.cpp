@@ -51,7 +51,7 @@ struct Module {
 bool has_shut_down = false;
 thread_local int current_device = 0;
 thread_local int capture_mode = 0;
-thread_local int last_error = 0;
+thread_local int last_error = 0;  // outlasts later successes, as from HIP 7.0
 
 struct Runtime : State {
     std::mutex mutex;
@@ -206,6 +206,9 @@ int hipDeviceGetAttribute(int* value, int attribute, int device) {
 #if HIP_MAJOR >= 6
 int hipGetDevicePropertiesR0600(void* properties, int device) {
     return fill_properties(properties, device, 1472, 1160);
+}
+int hipStreamGetDevice(Stream* stream, int* device) {
+    return serve(__func__, [&] { *device = stream == nullptr ? current_device : stream->device; });
 }
 #endif
 int hipGetDeviceProperties(void* properties, int device) {

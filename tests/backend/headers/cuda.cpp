@@ -21,6 +21,8 @@ HIPFUSE_RTC_CALLS(CHECK_SHARED)
 HIPFUSE_DRIVER_CALLS(CHECK_SHARED)
 HIPFUSE_CUDA_CALLS(CHECK_OWN)
 static_assert(same_abi<RtcVersion, decltype(nvrtcVersion)>);
+static_assert(same_abi<CountArchitectures, decltype(nvrtcGetNumSupportedArchs)>);
+static_assert(same_abi<ListArchitectures, decltype(nvrtcGetSupportedArchs)>);
 
 static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
 static_assert(offsetof(LaunchAttribute, value) ==
