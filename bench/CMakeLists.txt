@@ -10,7 +10,7 @@ hipfuse_embed(hipfuse_workloads workload_files ${workloads})
 
 add_executable(bench_fusion
     floor.cpp gpu_driver.cpp growth.cpp main.cpp measure.cpp options.cpp speed_report.cpp static_figures.cpp
-    table.cpp ../src/cli/files.cpp ../src/cli/text.cpp)
+    table.cpp ../src/cli/files.cpp)
 target_compile_definitions(bench_fusion PRIVATE HIPFUSE_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(options.cpp table.cpp PROPERTIES COMPILE_OPTIONS -O0) # slow to build, never timed
 target_link_libraries(bench_fusion PRIVATE

@@ -5,8 +5,8 @@
 #include "bench/reports.hpp"
 #include "bench/suites.hpp"
 #include "codegen/base/failure.hpp"
+#include "codegen/base/text.hpp"
 #include "src/cli/files.hpp"
-#include "src/cli/text.hpp"
 #include "src/formats/graph_file.hpp"
 
 namespace hipfuse::bench {
@@ -39,7 +39,7 @@ void save(const std::vector<Workload>& workloads, const std::string& folder) {
         if (!workload.refusal.empty()) throw Failure(ErrorCode::INVALID_VALUE, workload.refusal);
         if (name.find_first_of(std::string_view("/\0", 2)) != std::string::npos || !names.insert(name).second)
             fail(ErrorCode::INVALID_VALUE, "graph \"{}\" needs a name of its own that a file can have",
-                 cli::printable(name));
+                 printable(name));
         files.add(name + ".json", write_graph_json(workload.graph));
     }
     files.publish();

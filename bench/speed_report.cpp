@@ -8,7 +8,7 @@
 #include "bench/statistics.hpp"
 #include "bench/timing.hpp"
 #include "bench/traffic.hpp"
-#include "src/cli/text.hpp"
+#include "codegen/base/text.hpp"
 
 namespace hipfuse::bench {
 namespace {
@@ -54,7 +54,7 @@ Row row_of(const Workload& workload, const Measurement& result, const Floor& flo
 class Summary {
 public:
     void add(const Workload& workload, const Measurement& result, const Floor& floor) {
-        const std::string name = cli::printable(workload.graph.name);
+        const std::string name = printable(workload.graph.name);
         if (result.outcome == Outcome::wrong || result.outcome == Outcome::refused) {
             apart_ +=
                 fmt::format("{} {}\n", name, result.outcome == Outcome::wrong ? "is WRONG" : "was refused");
@@ -83,7 +83,7 @@ public:
         if (!shares_.empty()) {
             text += fmt::format(
                 "Share of the floor over {}: geometric mean {:.1f}%, median {:.1f}%, worst {:.1f}% ({})\n",
-                cli::format_count(shares_.size(), "large graph", "large graphs"), geometric_mean(shares_),
+                format_count(shares_.size(), "large graph", "large graphs"), geometric_mean(shares_),
                 median(shares_), std::ranges::min(shares_), worst_);
         }
         if (!speedups_.empty())
@@ -118,7 +118,7 @@ std::string indented(std::string_view problem) {
     std::string text;
     while (!problem.empty()) {
         const std::string_view line = problem.substr(0, problem.find('\n'));
-        text += "\n    " + cli::printable(line);
+        text += "\n    " + printable(line);
         problem.remove_prefix(std::min(line.size() + 1, problem.size()));
     }
     return text;
@@ -142,8 +142,8 @@ Report speed_report(std::span<const Workload> workloads, const std::shared_ptr<D
         report.is_success &= result.outcome == Outcome::verified || result.outcome == Outcome::undecided;
         summary.add(workload, result, floor);
         fmt::print(stderr, "[{}/{}] {}{}{}\n", report.rows.size(), workloads.size(),
-                   cli::printable(workload.graph.name),
-                   result.us ? fmt::format(": {:.2f} us", *result.us) : "", indented(result.problem));
+                   printable(workload.graph.name), result.us ? fmt::format(": {:.2f} us", *result.us) : "",
+                   indented(result.problem));
     });
     report.summary = limits + summary.text();
     return report;

@@ -2,8 +2,8 @@
 
 #include "bench/reports.hpp"
 #include "codegen/base/failure.hpp"
+#include "codegen/base/text.hpp"
 #include "codegen/compile.hpp"
-#include "src/cli/text.hpp"
 #include "src/inspect/inspection.hpp"
 
 namespace hipfuse::bench {
@@ -43,7 +43,7 @@ void add_kernels(Report& report, const GraphSpec& graph, const Target& target) {
         report.rows.push_back(row_of(graph.name, i, program.kernels[i], inspections[i]));
         report.is_success &= inspections[i].faults.empty();
         if (const std::string text = complaints(inspections[i]); !text.empty())
-            report.summary += fmt::format("{}, kernel {}: {}\n", cli::printable(graph.name), i, text);
+            report.summary += fmt::format("{}, kernel {}: {}\n", printable(graph.name), i, text);
     }
 }
 
@@ -60,13 +60,13 @@ Report static_report(std::span<const Workload> workloads, const Target& target) 
         .summary = fmt::format(
             "Compiled for {} and not run. Instructions count every branch of a kernel once.\n", target.name)};
     for (std::size_t i = 0; i < workloads.size(); ++i) {
-        const std::string name = cli::printable(workloads[i].graph.name);
+        const std::string name = printable(workloads[i].graph.name);
         fmt::print(stderr, "[{}/{}] {}\n", i + 1, workloads.size(), name);
         try {
             if (!workloads[i].refusal.empty()) throw Failure(ErrorCode::INVALID_VALUE, workloads[i].refusal);
             add_kernels(report, workloads[i].graph, target);
         } catch (const Failure& failure) {
-            report.summary += fmt::format("{} was refused: {}\n", name, cli::printable(failure.what()));
+            report.summary += fmt::format("{} was refused: {}\n", name, printable(failure.what()));
             report.is_success = false;
         }
     }

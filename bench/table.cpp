@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codegen/base/text.hpp"
 #include "src/cli/json.hpp"
-#include "src/cli/text.hpp"
 
 namespace hipfuse::bench {
 namespace {
 
 std::string as_text(const Cell& cell) {
-    if (const auto* text = std::get_if<std::string>(&cell.value)) return cli::printable(*text);
+    if (const auto* text = std::get_if<std::string>(&cell.value)) return printable(*text);
     if (const auto* flag = std::get_if<bool>(&cell.value)) return *flag ? "yes" : "NO";
     const auto& number = std::get<std::optional<double>>(cell.value);
     return number ? fmt::format("{:.{}f}", *number, cell.decimals) : "-";

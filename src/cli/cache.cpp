@@ -5,10 +5,10 @@
 
 #include "cache/disk_store.hpp"
 #include "codegen/base/failure.hpp"
+#include "codegen/base/text.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/compiled_graph.hpp"
 #include "src/cli/json.hpp"
-#include "src/cli/text.hpp"
 #include "src/cli/varying_dims.hpp"
 #include "src/runtime/kernel_store.hpp"
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "codegen/base/text.hpp"
 #include "codegen/base/types.hpp"
+#include "src/cli/arguments_json.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/compiled_graph.hpp"
 #include "src/cli/files.hpp"
 #include "src/cli/json.hpp"
-#include "src/cli/text.hpp"
 #include "src/runtime/kernel_store.hpp"
 
 namespace hipfuse::cli {
@@ -48,37 +49,12 @@ Json tensors_json(const GraphSpec& graph) {
     return tensors;
 }
 
-Json value_json(const GraphSpec& graph, const Argument& argument, const ParameterSlot& slot) {
-    switch (argument.kind) {
-        case Argument::Kind::tensor:
-            return {{"kind", "tensor"},
-                    {"uid", graph.tensors[argument.tensor].uid},
-                    {"pointer_offset", static_cast<std::int64_t>(argument.value)},
-                    {"written", argument.is_written}};
-        case Argument::Kind::workspace:
-            return {
-                {"kind", "workspace"}, {"pointer_offset", argument.value}, {"written", argument.is_written}};
-        case Argument::Kind::runtime_scalar:
-            return {{"kind", "runtime_scalar"}, {"uid", graph.tensors[argument.tensor].uid}};
-        case Argument::Kind::first_group: return {{"kind", "first_group"}};
-        case Argument::Kind::constant:
-        case Argument::Kind::store_mask: break;  // a launch from a manifest writes every output at once
-    }
-    return {{"kind", "constant"}, {"value", argument.value & (UINT64_MAX >> (64 - 8 * slot.size))}};
-}
-
 Json launch_json(const CompiledGraph& compiled, const ProgramKernel& kernel) {
-    Json arguments = Json::array();
-    for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
-        const ParameterSlot& slot = kernel.source.parameters[i];
-        arguments.push_back({{"offset", slot.offset}, {"size", slot.size}});
-        arguments.back().update(value_json(compiled.graph, kernel.arguments[i], slot));
-    }
     return {{"groups", kernel.launch.groups},
             {"lanes", kernel.launch.lanes},
             {"cluster", kernel.launch.cluster},
             {"argument_bytes", kernel.source.argument_bytes},
-            {"arguments", arguments}};
+            {"arguments", arguments_json(compiled.graph, kernel)}};
 }
 
 void write_kernels(const CompiledGraph& compiled, const std::string& folder) {

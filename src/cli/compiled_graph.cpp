@@ -24,8 +24,4 @@ CompiledGraph compile_file(const std::string& path, const std::string& target_na
     return compiled;
 }
 
-std::string operation_name(const NodeSpec& node) {
-    return std::string(std::holds_alternative<ReductionOp>(node.op) ? "reduce_" : "").append(op_name(node));
-}
-
 }  // namespace hipfuse::cli

@@ -22,7 +22,4 @@ struct CompiledGraph {
 /// An empty name means the default device's target.
 CompiledGraph compile_file(const std::string& path, const std::string& target_name);
 
-/// The name of a node's mode, like "gelu_fwd" or "reduce_max".
-std::string operation_name(const NodeSpec& node);
-
 }  // namespace hipfuse::cli

@@ -5,9 +5,9 @@
 #include <stdexcept>
 
 #include "cache/disk_store.hpp"
+#include "codegen/base/text.hpp"
 #include "src/backend/provider.hpp"
 #include "src/cli/commands.hpp"
-#include "src/cli/text.hpp"
 #include "src/runtime/kernel_store.hpp"
 
 namespace hipfuse::cli {

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
+#include "codegen/base/text.hpp"
 #include "codegen/base/types.hpp"
 #include "src/cli/explanation.hpp"
-#include "src/cli/text.hpp"
 
 namespace hipfuse::cli {
 namespace {

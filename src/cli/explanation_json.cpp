@@ -1,4 +1,5 @@
 #include "codegen/base/types.hpp"
+#include "src/cli/arguments_json.hpp"
 #include "src/cli/explanation.hpp"
 #include "src/cli/json.hpp"
 
@@ -47,6 +48,7 @@ Json kernel_json(const GraphSpec& graph, const ProgramKernel& kernel) {
             {"cluster", kernel.launch.cluster},
             {"shared_bytes", report.shared_bytes},
             {"operands", operands},
+            {"arguments", arguments_json(graph, kernel)},
             {"bytes_read", report.bytes_read},
             {"bytes_written", report.bytes_written}};
 }

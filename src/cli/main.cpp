@@ -4,8 +4,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "codegen/base/text.hpp"
 #include "src/cli/commands.hpp"
-#include "src/cli/text.hpp"
 
 int main(int argc, char** argv) try {
     using namespace hipfuse::cli;
@@ -26,6 +26,6 @@ int main(int argc, char** argv) try {
     fmt::print(stderr, "hipfuse: out of memory\n");
     return 1;
 } catch (const std::exception& error) {
-    fmt::print(stderr, "hipfuse: {}\n", hipfuse::cli::printable(error.what(), "\n\t"));
+    fmt::print(stderr, "hipfuse: {}\n", hipfuse::printable(error.what(), "\n\t"));
     return 1;
 }

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/text.hpp"
 #include "src/cli/files.hpp"
-#include "src/cli/text.hpp"
 #include "src/formats/npy.hpp"
 #include "src/model/self_overlap.hpp"
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace hipfuse::cli {
+namespace hipfuse {
 
 /// Like "512 B" or "1.5 MiB".
 std::string format_bytes(std::uint64_t bytes);
@@ -13,6 +13,7 @@ std::string format_bytes(std::uint64_t bytes);
 std::string format_count(std::uint64_t count, std::string_view one, std::string_view many);
 
 /// A user's text with its control characters, but for `kept`, as \xNN, so that it cannot steer a terminal.
+/// So are bytes that are not UTF-8, and the marks that reorder a line.
 std::string printable(std::string_view text, std::string_view kept = {});
 
-}  // namespace hipfuse::cli
+}  // namespace hipfuse

@@ -1,12 +1,13 @@
+#include "codegen/program/explanation.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "codegen/base/text.hpp"
 #include "codegen/base/types.hpp"
-#include "src/cli/explanation.hpp"
-#include "src/cli/text.hpp"
 
-namespace hipfuse::cli {
+namespace hipfuse {
 namespace {
 
 constexpr std::size_t text_width = 88;
@@ -92,8 +93,11 @@ std::string kernel_text(const GraphSpec& graph, const ProgramKernel& kernel) {
 
 }  // namespace
 
-std::string explanation_text(const CompiledGraph& compiled) {
-    const auto& [graph, target, program] = compiled;
+std::string operation_name(const NodeSpec& node) {
+    return std::string(std::holds_alternative<ReductionOp>(node.op) ? "reduce_" : "").append(op_name(node));
+}
+
+std::string explain_program(const GraphSpec& graph, const Target& target, const Program& program) {
     std::string text = fmt::format(
         "{} for {}: {} in {}, {} of workspace\n", graph.name.empty() ? "graph" : printable(graph.name),
         target.name, format_count(graph.nodes.size(), "node", "nodes"),
@@ -105,4 +109,4 @@ std::string explanation_text(const CompiledGraph& compiled) {
     return text;
 }
 
-}  // namespace hipfuse::cli
+}  // namespace hipfuse

@@ -1,0 +1,3 @@
+add_executable(save_graphs save_graphs.cpp)
+target_compile_options(save_graphs PRIVATE -O0)
+target_link_libraries(save_graphs PRIVATE hipfuse_workloads hipfuse_view_examples)
