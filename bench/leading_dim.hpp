@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/graph_spec.hpp"
+#include "codegen/graph/shapes.hpp"
 
 namespace hipfuse::bench {
 

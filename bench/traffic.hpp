@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // The least work that a graph asks for, judged from the graph alone and never from its kernels.
 namespace hipfuse::bench {

@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "codegen/base/graph_spec.hpp"
 #include "codegen/base/program.hpp"
-#include "codegen/base/shapes.hpp"
 #include "codegen/base/target.hpp"
+#include "codegen/graph/graph_spec.hpp"
+#include "codegen/graph/shapes.hpp"
 
 namespace hipfuse {
 

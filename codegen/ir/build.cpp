@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/shapes.hpp"
 #include "codegen/ir/formulas.hpp"
 #include "codegen/ir/order.hpp"
 #include "codegen/ir/pieces.hpp"
@@ -186,7 +186,7 @@ private:
     Pieces translate(const NodeSpec& node, const SliceOp& op) {
         Window coordinates = whole_window(shape_of(node.output));
         Affine& sliced = coordinates[axis_of(node.output, op.axis)];
-        sliced = Affine{op.start}.add(sliced, op.step);
+        sliced = Affine{op.start.constant()}.add(sliced, op.step);
         return view(node, coordinates);
     }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "codegen/ir/window.hpp"
 
 // The compiler's graph. Every conversion is a value of its own, so rounding cannot depend on where fusion

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "codegen/base/graph_spec.hpp"
 #include "codegen/base/program.hpp"
 #include "codegen/base/target.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 namespace hipfuse {
 

@@ -9,14 +9,14 @@
 namespace hipfuse {
 namespace {
 
-using Symbol = DimSymbols::Symbol;
+using DimSymbol = DimSymbols::Symbol;
 
 constexpr int access_bytes = 16;
 constexpr std::size_t most_classes = 4096;
 
 /// The limit of the class of sizes that holds `extent`. The length of a row decides much of a schedule, and
 /// most where it decides whether the row fits on chip. Of other axes it only matters whether they are tiny.
-std::int64_t size_class(const Symbol& symbol, std::int64_t extent) {
+std::int64_t size_class(const DimSymbol& symbol, std::int64_t extent) {
     if (!symbol.is_reduced && symbol.dense_bytes == 0)
         return extent <= 64 ? std::min<std::int64_t>(symbol.declared, 64) : symbol.declared;
     std::int64_t bound = 128;
@@ -25,11 +25,11 @@ std::int64_t size_class(const Symbol& symbol, std::int64_t extent) {
     return bound < extent ? symbol.declared : std::min(bound, symbol.declared);
 }
 
-std::int64_t wide_multiple(const Symbol& symbol) {
+std::int64_t wide_multiple(const DimSymbol& symbol) {
     return symbol.dense_bytes > 0 ? access_bytes / symbol.dense_bytes : 1;
 }
 
-Size classify_extent(const Symbol& symbol, std::int64_t extent) {
+Size classify_extent(const DimSymbol& symbol, std::int64_t extent) {
     if (extent == symbol.declared) return extent;
     return Size::runtime(extent, size_class(symbol, extent),
                          extent % wide_multiple(symbol) == 0 ? wide_multiple(symbol) : 1);
@@ -81,7 +81,7 @@ std::vector<Size> classify_strides(const TensorSpec& tensor, const TensorLayout&
     return strides;
 }
 
-std::vector<std::int64_t> extents_of_each_class(const Symbol& symbol) {
+std::vector<std::int64_t> extents_of_each_class(const DimSymbol& symbol) {
     std::vector<std::int64_t> extents{symbol.declared};
     for (std::int64_t least = 1; least < symbol.declared; least = size_class(symbol, least) + 1) {
         for (const std::int64_t extent : {least, least + 1, round_up(least, wide_multiple(symbol))}) {
@@ -133,7 +133,7 @@ Layouts classify_shapes(const GraphSpec& spec, const ir::Graph& graph, const Dim
 std::vector<Shapes> shapes_of_each_class(const GraphSpec& spec, const DimSymbols& symbols,
                                          std::span<const int> varying) {
     std::vector<Dims> all(1);
-    for (const Symbol& symbol : symbols.symbols) all[0].push_back(symbol.declared);
+    for (const DimSymbol& symbol : symbols.symbols) all[0].push_back(symbol.declared);
     for (const int symbol : varying) {
         const std::vector<std::int64_t> extents = extents_of_each_class(symbols.symbols[symbol]);
         const std::size_t known = all.size();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/shapes.hpp"
 #include "codegen/kernel/geometry.hpp"
 
 // Shapes fall into a few classes, by size and divisibility. A schedule sees only the class, so all shapes of

@@ -3,7 +3,7 @@
 #include <hipfuse/graph.hpp>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 namespace hipfuse::detail {
 

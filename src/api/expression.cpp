@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "codegen/base/types.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 #include "src/api/graph_access.hpp"
-#include "src/model/tensor_rules.hpp"
 
 namespace hipfuse::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "codegen/base/failure.hpp"
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // What the definitions of <hipfuse/ops.hpp> share. An expression's tensor may be wider than its type: a
 // computed bfloat16 is held in float, and a computed int8 in int32.

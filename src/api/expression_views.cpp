@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "codegen/base/types.hpp"
+#include "codegen/graph/limits.hpp"
 #include "src/api/expression.hpp"
-#include "src/model/limits.hpp"
 
 namespace hipfuse::ops {
 namespace {

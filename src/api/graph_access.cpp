@@ -1,6 +1,6 @@
 #include "src/api/graph_access.hpp"
 
-#include "src/model/limits.hpp"
+#include "codegen/graph/limits.hpp"
 #include "src/model/resolve.hpp"
 
 namespace hipfuse::detail {

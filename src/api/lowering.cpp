@@ -3,9 +3,9 @@
 #include <set>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/graph/constants.hpp"
+#include "codegen/graph/node_rules.hpp"
 #include "src/api/addressing_node.hpp"
-#include "src/model/constants.hpp"
-#include "src/model/node_rules.hpp"
 
 namespace hipfuse {
 namespace {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // Between the API's shared objects and the plain GraphSpec that the rules and the compiler take.
 namespace hipfuse {

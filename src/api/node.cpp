@@ -1,8 +1,8 @@
 #include <hipfuse/node.hpp>
 
+#include "codegen/graph/node_rules.hpp"
 #include "src/api/guarded.hpp"
 #include "src/api/lowering.hpp"
-#include "src/model/node_rules.hpp"
 
 namespace hipfuse {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <hipfuse/tensor_attributes.hpp>
 
+#include "codegen/graph/tensor_rules.hpp"
 #include "src/api/guarded.hpp"
 #include "src/api/lowering.hpp"
-#include "src/model/tensor_rules.hpp"
 
 namespace hipfuse {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/base/graph_spec.hpp"
 #include "codegen/base/program.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/cli/json.hpp"
 
 namespace hipfuse::cli {

@@ -7,9 +7,9 @@
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/text.hpp"
+#include "codegen/graph/self_overlap.hpp"
 #include "src/cli/files.hpp"
 #include "src/formats/npy.hpp"
-#include "src/model/self_overlap.hpp"
 
 namespace hipfuse::cli {
 namespace {

@@ -1,12 +1,12 @@
 #include <cstring>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/graph/constants.hpp"
+#include "codegen/graph/limits.hpp"
 #include "src/formats/graph_binary_types.hpp"
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
-#include "src/model/constants.hpp"
-#include "src/model/limits.hpp"
 
 namespace hipfuse {
 namespace {

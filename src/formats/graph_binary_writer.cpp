@@ -1,8 +1,8 @@
+#include "codegen/graph/constants.hpp"
 #include "src/formats/graph_binary_types.hpp"
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
-#include "src/model/constants.hpp"
 
 namespace hipfuse {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // hipDNN's two graph formats.
 namespace hipfuse {

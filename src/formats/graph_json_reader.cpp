@@ -6,12 +6,12 @@
 #include "codegen/base/failure.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/graph/constants.hpp"
+#include "codegen/graph/limits.hpp"
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/json_scanner.hpp"
 #include "src/formats/own_format.hpp"
-#include "src/model/constants.hpp"
-#include "src/model/limits.hpp"
 
 namespace hipfuse {
 namespace {

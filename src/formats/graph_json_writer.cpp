@@ -4,10 +4,10 @@
 #include "codegen/base/failure.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/graph/constants.hpp"
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
-#include "src/model/constants.hpp"
 
 namespace hipfuse {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 
 #include "codegen/base/failure.hpp"
-#include "src/model/constants.hpp"
-#include "src/model/node_rules.hpp"
+#include "codegen/graph/constants.hpp"
+#include "codegen/graph/node_rules.hpp"
 
 namespace hipfuse {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // What the JSON and binary forms of a graph have in common.
 namespace hipfuse {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codegen/base/failure.hpp"
-#include "src/model/limits.hpp"
+#include "codegen/graph/limits.hpp"
 
 namespace hipfuse {
 namespace {

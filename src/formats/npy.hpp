@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // NumPy's .npy files, in versions 1 to 3.
 namespace hipfuse {

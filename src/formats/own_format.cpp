@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codegen/base/failure.hpp"
-#include "src/model/node_rules.hpp"
+#include "codegen/graph/node_rules.hpp"
 
 namespace hipfuse {
 namespace {
@@ -20,7 +20,8 @@ bool is_own(const NodeSpec& node) {
 
 AddressingFields addressing_fields(const NodeSpec& node) {
     if (const auto* op = std::get_if<PermuteOp>(&node.op)) return {.type = permute, .order = op->order};
-    if (const auto* op = std::get_if<SliceOp>(&node.op)) return {slice, op->axis, op->start, op->step};
+    if (const auto* op = std::get_if<SliceOp>(&node.op))
+        return {slice, op->axis, op->start.constant(), op->step};
     if (const auto* op = std::get_if<ConcatOp>(&node.op)) return {concat, op->axis};
     if (const auto* op = std::get_if<GatherOp>(&node.op)) return {gather, op->axis};
     if (const auto* op = std::get_if<ScatterOp>(&node.op)) return {scatter, op->axis};

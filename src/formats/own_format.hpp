@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // What our graph files add to hipDNN's: the addressing nodes and our own modes. Only a file that has one of
 // those states a version, so any other stays hipDNN's.

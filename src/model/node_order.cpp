@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codegen/base/failure.hpp"
-#include "src/model/node_rules.hpp"
+#include "codegen/graph/node_rules.hpp"
 
 namespace hipfuse {
 

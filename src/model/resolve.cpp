@@ -4,12 +4,12 @@
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/types.hpp"
-#include "src/model/addressing_rules.hpp"
-#include "src/model/constants.hpp"
-#include "src/model/limits.hpp"
+#include "codegen/graph/addressing_rules.hpp"
+#include "codegen/graph/constants.hpp"
+#include "codegen/graph/limits.hpp"
+#include "codegen/graph/node_rules.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 #include "src/model/node_order.hpp"
-#include "src/model/node_rules.hpp"
-#include "src/model/tensor_rules.hpp"
 
 namespace hipfuse {
 namespace {

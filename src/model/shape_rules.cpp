@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "codegen/base/failure.hpp"
-#include "src/model/tensor_rules.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 
 namespace hipfuse {
 

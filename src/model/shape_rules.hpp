@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/shapes.hpp"
 
 namespace hipfuse {
 

@@ -104,7 +104,7 @@ Pick Addressing::viewed(std::int64_t element) const {
         const Dims permuted = at;
         for (std::size_t axis = 0; axis < at.size(); ++axis) at[permute->order[axis]] = permuted[axis];
     } else if (const auto* slice = std::get_if<SliceOp>(&node_.op)) {
-        at[slice->axis] = slice->start + at[slice->axis] * slice->step;
+        at[slice->axis] = slice->start.constant() + at[slice->axis] * slice->step;
     } else {
         const std::int64_t axis = std::get<ConcatOp>(node_.op).axis;
         while (at[axis] >= dims_of(slot)[axis]) at[axis] -= dims_of(slot++)[axis];

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/reference/interval.hpp"
 
 namespace hipfuse::reference {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/reference/interval.hpp"
 
 namespace hipfuse::reference {

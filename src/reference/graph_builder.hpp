@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/reference/number.hpp"
 
 namespace hipfuse::reference {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/reference/number.hpp"
 
 namespace hipfuse::reference {

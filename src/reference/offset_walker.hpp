@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 namespace hipfuse::reference {
 

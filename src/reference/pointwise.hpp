@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/reference/interval.hpp"
 
 namespace hipfuse::reference {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 namespace hipfuse::reference {
 

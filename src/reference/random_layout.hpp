@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/reference/random.hpp"
 
 namespace hipfuse::reference {

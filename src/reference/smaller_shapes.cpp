@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/shapes.hpp"
 #include "src/reference/cases.hpp"
 #include "src/reference/random.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/backend/backend.hpp"
 #include "src/runtime/pointers.hpp"
 

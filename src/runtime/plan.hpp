@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "codegen/base/graph_spec.hpp"
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/graph_spec.hpp"
+#include "codegen/graph/shapes.hpp"
 #include "src/backend/backend.hpp"
 #include "src/runtime/pointers.hpp"
 

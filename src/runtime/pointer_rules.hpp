@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
 #include "codegen/base/program.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/runtime/footprint.hpp"
 #include "src/runtime/pointers.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 namespace hipfuse::testing {
 

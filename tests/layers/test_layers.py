@@ -11,6 +11,7 @@ LAYERS = [
     "include",
     "cache",
     "codegen/base",
+    "codegen/graph",
     "codegen/ir",
     "codegen/kernel",
     "codegen/schedule",
@@ -39,10 +40,10 @@ ONLY = {
     "cache": [],
     "codegen/prelude": [],
     "src/backend": ["include", "codegen/base"],
-    "src/model": ["include", "codegen/base"],
-    "src/formats": ["include", "codegen/base", "src/model"],
+    "src/model": ["include", "codegen/base", "codegen/graph"],
+    "src/formats": ["include", "codegen/base", "codegen/graph", "src/model"],
     # The reference shares no pass or formula with the compiler that it judges.
-    "src/reference": ["include", "codegen/base", "src/backend", "src/runtime", "src/model"],
+    "src/reference": ["include", "codegen/base", "codegen/graph", "src/backend", "src/runtime", "src/model"],
     "examples": ["include"],
 }
 

@@ -5,7 +5,7 @@
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
-#include "src/model/constants.hpp"
+#include "codegen/graph/constants.hpp"
 #include "src/reference/random_graph.hpp"
 #include "tests/model/support.hpp"
 

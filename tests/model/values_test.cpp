@@ -3,8 +3,8 @@
 #include <random>
 #include <set>
 
-#include "src/model/constants.hpp"
-#include "src/model/self_overlap.hpp"
+#include "codegen/graph/constants.hpp"
+#include "codegen/graph/self_overlap.hpp"
 #include "src/reference/number.hpp"
 #include "tests/catch.hpp"
 

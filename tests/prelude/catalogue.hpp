@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/base/graph_spec.hpp"
 #include "codegen/base/modes.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "tests/prelude/probe.hpp"
 
 // Every call that the compiler may make into the prelude, from the tables of modes and types.

@@ -2,9 +2,9 @@
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/graph/node_rules.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/hipdnn/backend/elements.hpp"
-#include "src/model/node_rules.hpp"
 
 namespace hipfuse::hipdnn {
 namespace {

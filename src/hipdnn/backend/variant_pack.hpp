@@ -2,7 +2,7 @@
 
 #include <hipfuse/graph.hpp>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 #include "src/hipdnn/backend/descriptor.hpp"
 
 namespace hipfuse::hipdnn {

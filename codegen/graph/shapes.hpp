@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // Shapes that are given at run time.
 namespace hipfuse {

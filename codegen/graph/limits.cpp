@@ -1,4 +1,4 @@
-#include "src/model/limits.hpp"
+#include "codegen/graph/limits.hpp"
 
 #include "codegen/base/failure.hpp"
 

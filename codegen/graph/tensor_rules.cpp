@@ -1,11 +1,11 @@
-#include "src/model/tensor_rules.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 
 #include <algorithm>
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/types.hpp"
-#include "src/model/limits.hpp"
-#include "src/model/self_overlap.hpp"
+#include "codegen/graph/limits.hpp"
+#include "codegen/graph/self_overlap.hpp"
 
 namespace hipfuse {
 namespace {

@@ -1,4 +1,4 @@
-#include "codegen/base/shapes.hpp"
+#include "codegen/graph/shapes.hpp"
 
 #include <numeric>
 

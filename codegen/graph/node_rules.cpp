@@ -1,11 +1,11 @@
-#include "src/model/node_rules.hpp"
+#include "codegen/graph/node_rules.hpp"
 
 #include <algorithm>
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
-#include "src/model/tensor_rules.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 
 namespace hipfuse {
 namespace {

@@ -8,8 +8,10 @@
 #include <variant>
 #include <vector>
 
-// The user's graph as plain data. The API and the file readers make one; the compiler and the reference take
-// one that is resolved: valid, with every type, dim and stride filled in and the nodes in dependency order.
+#include "codegen/base/symbols.hpp"
+
+// The core graph, as plain data. The compiler and the reference take one that has passed through the Builder:
+// valid, with every type, dim and stride filled in and the nodes in dependency order.
 namespace hipfuse {
 
 using Dims = std::vector<std::int64_t>;
@@ -36,10 +38,16 @@ struct TensorSpec {
     bool is_virtual = false;
     std::optional<Constant> constant;  // travels in the graph, and is converted to `type`
     bool is_runtime_scalar = false;    // read from host memory on each execution; overrides `constant`
+    bool is_literal = false;           // a constant that may merge with others of its value
+    Extents extents;                   // if the graph's shapes vary; `dims` and `strides` are at the hints
+    std::optional<Extent> size;        // of an int64 constant that follows the shapes; `constant` is its hint
     bool operator==(const TensorSpec&) const = default;
 };
 
+// The kinds of node. Each has a name, and lists its attributes for files and printed graphs.
+
 struct PointwiseOp {
+    static constexpr std::string_view kind = "pointwise";
     PointwiseMode mode = PointwiseMode::NOT_SET;
     std::optional<float> relu_lower_clip;
     std::optional<float> relu_upper_clip;
@@ -49,57 +57,91 @@ struct PointwiseOp {
     std::optional<float> softplus_beta;
     std::optional<std::int64_t> axis;
     bool operator==(const PointwiseOp&) const = default;
+    static void attributes(auto& op, auto&& visit) {
+        visit("mode", op.mode);
+        visit("relu_lower_clip", op.relu_lower_clip);
+        visit("relu_upper_clip", op.relu_upper_clip);
+        visit("relu_lower_clip_slope", op.relu_lower_clip_slope);
+        visit("swish_beta", op.swish_beta);
+        visit("elu_alpha", op.elu_alpha);
+        visit("softplus_beta", op.softplus_beta);
+        visit("axis", op.axis);
+    }
 };
 
 struct ReductionOp {
+    static constexpr std::string_view kind = "reduction";
     ReductionMode mode = ReductionMode::NOT_SET;
     bool is_deterministic = false;
     bool operator==(const ReductionOp&) const = default;
+    static void attributes(auto& op, auto&& visit) {
+        visit("mode", op.mode);
+        visit("is_deterministic", op.is_deterministic);
+    }
 };
 
 // The addressing nodes, which hipDNN lacks. They skip the compute type and convert straight to the output's.
 
 /// The output's dims give the shape. Elements keep their row-major order.
 struct ReshapeOp {
+    static constexpr std::string_view kind = "reshape";
     bool operator==(const ReshapeOp&) const = default;
+    static void attributes(auto& /*op*/, auto&& /*visit*/) {}
 };
 
 /// Output axis i is input axis order[i].
 struct PermuteOp {
+    static constexpr std::string_view kind = "permute";
     Dims order;
     bool operator==(const PermuteOp&) const = default;
+    static void attributes(auto& op, auto&& visit) { visit("order", op.order); }
 };
 
 /// The output's dim on the axis gives the count. The step may be negative.
 struct SliceOp {
+    static constexpr std::string_view kind = "slice";
     std::int64_t axis = 0;
-    std::int64_t start = 0;
+    Extent start;
     std::int64_t step = 1;
     bool operator==(const SliceOp&) const = default;
+    static void attributes(auto& op, auto&& visit) {
+        visit("axis", op.axis);
+        visit("start", op.start);
+        visit("step", op.step);
+    }
 };
 
 struct ConcatOp {
+    static constexpr std::string_view kind = "concat";
     std::int64_t axis = 0;
     bool operator==(const ConcatOp&) const = default;
+    static void attributes(auto& op, auto&& visit) { visit("axis", op.axis); }
 };
 
 /// Takes (source, index), of one rank, whose other axes broadcast. An index out of range gives zero.
 struct GatherOp {
+    static constexpr std::string_view kind = "gather";
     std::int64_t axis = 0;
     bool operator==(const GatherOp&) const = default;
+    static void attributes(auto& op, auto&& visit) { visit("axis", op.axis); }
 };
 
 /// Takes (values, index), which broadcast together and, off the axis, to the output. An index out of range
 /// skips the store. The rest of the output is untouched, and no node reads it.
 struct ScatterOp {
+    static constexpr std::string_view kind = "scatter";
     std::int64_t axis = 0;
     bool operator==(const ScatterOp&) const = default;
+    static void attributes(auto& op, auto&& visit) { visit("axis", op.axis); }
 };
+
+using NodeOp =
+    std::variant<PointwiseOp, ReductionOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp, ScatterOp>;
 
 struct NodeSpec {
     std::string name;
     DataType compute_type = DataType::NOT_SET;
-    std::variant<PointwiseOp, ReductionOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp, ScatterOp> op;
+    NodeOp op;
     std::vector<int> inputs;  // indices into GraphSpec::tensors
     int output = -1;
     bool operator==(const NodeSpec&) const = default;
@@ -123,6 +165,9 @@ struct GraphSpec {
     bool is_batch_invariant = false;  // a row's bits do not depend on the rows beside it
     std::vector<TensorSpec> tensors;
     std::vector<NodeSpec> nodes;
+    std::vector<Symbol> symbols;  // of the extents
+    std::vector<Guard> guards;
+    Extents integers;  // that each execution gives beside its shapes; only Python makes these
     bool operator==(const GraphSpec&) const = default;
 };
 

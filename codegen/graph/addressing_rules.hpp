@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // The rules for views, gathers and scatters. Each check fails with a message that names the node.
 namespace hipfuse {

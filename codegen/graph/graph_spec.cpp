@@ -1,9 +1,8 @@
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "codegen/base/modes.hpp"
 
@@ -13,9 +12,7 @@ std::string_view op_name(const NodeSpec& node) {
     const auto name_of = [](const auto* mode) { return mode != nullptr ? mode->name : ""; };
     if (const auto* op = std::get_if<PointwiseOp>(&node.op)) return name_of(find_mode(op->mode));
     if (const auto* op = std::get_if<ReductionOp>(&node.op)) return name_of(find_mode(op->mode));
-    static constexpr std::array kinds{"", "", "reshape", "permute", "slice", "concat", "gather", "scatter"};
-    static_assert(kinds.size() == std::variant_size_v<decltype(node.op)>);
-    return kinds.at(node.op.index());
+    return std::visit([]<class Op>(const Op& /*op*/) { return Op::kind; }, node.op);
 }
 
 std::vector<TensorRole> tensor_roles(const GraphSpec& graph) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // The rules for one tensor. Each check fails with a message that names it.
 namespace hipfuse {

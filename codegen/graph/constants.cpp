@@ -1,4 +1,4 @@
-#include "src/model/constants.hpp"
+#include "codegen/graph/constants.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "src/model/self_overlap.hpp"
+#include "codegen/graph/self_overlap.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "codegen/base/graph_spec.hpp"
+#include "codegen/graph/graph_spec.hpp"
 
 // The rules for one node, which serve whole graphs and the API's lone nodes alike. In a lone node a missing
 // tensor has the index -1. Each check fails with a message that names the node.

@@ -1,13 +1,13 @@
-#include "src/model/addressing_rules.hpp"
+#include "codegen/graph/addressing_rules.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/types.hpp"
-#include "src/model/limits.hpp"
-#include "src/model/node_rules.hpp"
-#include "src/model/tensor_rules.hpp"
+#include "codegen/graph/limits.hpp"
+#include "codegen/graph/node_rules.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 
 namespace hipfuse {
 namespace {
@@ -54,10 +54,11 @@ public:
             return index >= 0 && index < input(0).dims[op.axis];
         };
         std::int64_t last = 0;
-        if (count > 0 && (!is_inside(op.start) || __builtin_mul_overflow(count - 1, op.step, &last) ||
-                          __builtin_add_overflow(last, op.start, &last) || !is_inside(last))) {
-            refuse("takes {} elements from {} in steps of {}, which leaves axis {} of {}", count, op.start,
-                   op.step, op.axis, with_dims(input(0)));
+        if (count > 0 &&
+            (!is_inside(op.start.constant()) || __builtin_mul_overflow(count - 1, op.step, &last) ||
+             __builtin_add_overflow(last, op.start.constant(), &last) || !is_inside(last))) {
+            refuse("takes {} elements from {} in steps of {}, which leaves axis {} of {}", count,
+                   op.start.constant(), op.step, op.axis, with_dims(input(0)));
         }
         return given_dims();
     }
