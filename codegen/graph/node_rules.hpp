@@ -5,26 +5,31 @@
 
 #include "codegen/graph/graph_spec.hpp"
 
-// The rules for one node, which serve whole graphs and the API's lone nodes alike. In a lone node a missing
-// tensor has the index -1. Each check fails with a message that names the node.
+// The rules for one node, apart from its shapes. A fault names no node, since only some callers' nodes have
+// names that their users know.
 namespace hipfuse {
 
 /// How messages name a node: `node "scale" (mul)`.
 std::string describe_node(const NodeSpec& node);
 
-/// It has a mode, the tensors that the mode takes and, as far as dims are given, shapes that fit.
-void check_node_operands(const NodeSpec& node, std::span<const TensorSpec> tensors);
+/// If its kind has modes, it has one.
+void check_mode(const NodeSpec& node);
 
-/// Fills in the output's dims and strides where they are missing.
-void infer_node_output(const NodeSpec& node, std::span<TensorSpec> tensors);
+/// It has a mode, and as many inputs as it takes.
+void check_operand_count(const NodeSpec& node);
 
 /// It has a compute type, and its mode allows that type.
 void check_compute_type(const NodeSpec& node);
 
-/// A BITCAST node keeps the size of an element. Both of its tensors have been checked.
-void check_bitcast_sizes(const NodeSpec& node, std::span<const TensorSpec> tensors);
+void check_index_type(DataType type);
 
-/// A GEN_INDEX node names an axis of its output.
-void check_index_axis(const NodeSpec& node, const TensorSpec& output);
+/// Its compute type is allowed, and its tensors, which have been checked alone, are of types that suit it.
+void check_node_types(const NodeSpec& node, std::span<const TensorSpec> tensors);
+
+/// Whether it leaves some of its output as it was.
+bool writes_in_part(const NodeSpec& node);
+
+/// For an output that has its dims.
+Dims default_strides(const NodeSpec& node, std::span<const TensorSpec> tensors);
 
 }  // namespace hipfuse

@@ -7,6 +7,8 @@ namespace hipfuse {
 
 inline bool is_scalar(const TensorSpec& tensor) { return tensor.constant || tensor.is_runtime_scalar; }
 
+inline bool is_size(const TensorSpec& tensor) { return tensor.size.has_value(); }
+
 /// It has a type, dims and strides that agree with each other: all that hipDNN asks of a tensor.
 void check_tensor_complete(const TensorSpec& tensor);
 

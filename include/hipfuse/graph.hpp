@@ -14,9 +14,9 @@
 namespace hipfuse {
 namespace detail {
 
-struct AddressingNode;
-using AnyAttributes =
-    std::variant<PointwiseAttributes, ReductionAttributes, std::shared_ptr<const AddressingNode>>;
+/// One of hipDNN's nodes, or the number of one in the draft.
+using AnyNode = std::variant<PointwiseAttributes, ReductionAttributes, std::size_t>;
+class Draft;
 struct GraphBuild;
 struct GraphAccess;
 
@@ -172,8 +172,9 @@ private:
         return result;
     }
 
-    std::vector<detail::AnyAttributes> nodes_;
-    std::vector<TensorPtr> loaded_tensors_;  // in their file's order
+    std::vector<detail::AnyNode> nodes_;
+    std::shared_ptr<detail::Draft> draft_;
+    std::vector<TensorPtr> kept_tensors_;  // even if no node uses them; a file's are in its order
     std::optional<std::int64_t> preferred_engine_id_;
     bool override_shape_enabled_ = false;
     bool is_batch_invariant_ = false;

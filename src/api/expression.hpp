@@ -6,16 +6,49 @@
 #include <string_view>
 
 #include "codegen/base/failure.hpp"
-#include "codegen/graph/graph_spec.hpp"
+#include "src/api/graph_access.hpp"
 
-// What the definitions of <hipfuse/ops.hpp> share. An expression's tensor may be wider than its type: a
-// computed bfloat16 is held in float, and a computed int8 in int32.
+// What the definitions of <hipfuse/ops.hpp> share. They choose types, and leave shapes to the Builder. An
+// expression's tensor may be wider than its type: a computed bfloat16 is held in float, and an int8 in int32.
 namespace hipfuse::detail {
 
+using Value = Builder::Value;
+
 struct ExprAccess {
-    static ops::Expr make(Graph& graph, TensorPtr tensor, Dims shape, DataType type, bool is_weak = false);
+    static ops::Expr make(Graph& graph, Value value, DataType type, bool is_weak);
     static Graph* graph(const ops::Expr& x) { return x.graph_; }
-    static const std::variant<std::int64_t, double>& number(const ops::Expr& x) { return x.number_; }
+    static const Builder::Number& number(const ops::Expr& x) { return x.number_; }
+};
+
+/// One call of a function of <hipfuse/ops.hpp>.
+class Call {
+public:
+    Call(std::string_view function, Graph& graph) : function_(function), graph_(graph) {}
+    /// In the one graph of the operands that are not numbers.
+    Call(std::string_view function, std::span<const ops::Expr> operands);
+    Call(std::string_view function, const ops::Expr& x) : Call(function, std::span(&x, 1)) {}
+
+    Graph& graph() const { return graph_; }
+    /// A number becomes a literal of the given type.
+    Value value(const ops::Expr& x, DataType type_of_number = DataType::INT64) const;
+
+    /// Adds to the graph by `make(builder)`, and gives its result. A fault becomes std::invalid_argument.
+    template <class Make>
+    auto build(const Make& make) const;
+
+    /// The same, for a Value or for the index of an output.
+    template <class Make>
+    ops::Expr expression(DataType type, const Make& make, bool is_weak = false) const {
+        return ExprAccess::make(graph_, build(make), type, is_weak);
+    }
+    template <class Make>
+    TensorPtr output(const Make& make) const {
+        return GraphAccess::draft(graph_).object(build(make));
+    }
+
+private:
+    std::string_view function_;
+    Graph& graph_;
 };
 
 template <class... Args>
@@ -24,38 +57,19 @@ template <class... Args>
         fmt::format("{}: {}", function, fmt::format(format, std::forward<Args>(args)...)));
 }
 
-/// The one graph of the operands that are not numbers.
-Graph& graph_of(std::string_view function, std::span<const ops::Expr> operands);
-inline Graph& graph_of(std::string_view function, const ops::Expr& x) { return graph_of(function, {&x, 1}); }
-
-/// A tensor has at least one axis.
-inline Dims tensor_dims(const Dims& shape) { return shape.empty() ? Dims{1} : shape; }
-inline DataType held_type(const ops::Expr& x) { return x.tensor()->get_data_type(); }
+template <class Make>
+auto Call::build(const Make& make) const {
+    try {
+        const auto result = make(GraphAccess::draft(graph_).builder());
+        GraphAccess::publish(graph_);
+        return result;
+    } catch (const Failure& failure) {
+        GraphAccess::publish(graph_);
+        reject(function_, "{}", failure.what());
+    }
+}
 
 void check_type(std::string_view function, DataType type);
-void check_shape(std::string_view function, const Dims& shape);
-
-/// The axis counted from the front.
-std::int64_t checked_axis(std::string_view function, std::int64_t axis, const Dims& shape);
-
-Dims broadcast_shapes(std::string_view function, const Dims& a, const Dims& b);
-
-/// A constant that holds a number in this type.
-TensorPtr constant_tensor(const ops::Expr& number, DataType type);
-
-/// A complete tensor in memory.
-TensorPtr memory_tensor(std::string_view function, const std::string& name, DataType type, const Dims& shape,
-                        const Dims& strides, bool is_written);
-
-/// Adds a node with this output, or with a new virtual one, and returns the output.
-TensorPtr add_node(Graph& graph, NodeSpec node, std::vector<TensorPtr> inputs, TensorPtr output);
-TensorPtr add_node(Graph& graph, NodeSpec node, std::vector<TensorPtr> inputs, DataType type,
-                   const Dims& shape);
-
-/// A node that only converts and broadcasts.
-inline NodeSpec identity_node() {
-    return {.compute_type = DataType::FLOAT, .op = PointwiseOp{.mode = PointwiseMode::IDENTITY}};
-}
 
 /// What a type is computed in.
 DataType working_type(DataType type);

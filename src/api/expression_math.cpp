@@ -1,9 +1,11 @@
 // Expressions: pointwise modes and reductions.
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/graph/shape_inference.hpp"
 #include "src/api/expression.hpp"
 #include "src/api/lowering.hpp"
 
@@ -14,12 +16,6 @@ using namespace detail;
 using M = PointwiseMode;
 using T = DataType;
 
-Shape common_shape(std::string_view function, std::span<const Expr> operands) {
-    Shape shape;
-    for (const Expr& operand : operands) shape = broadcast_shapes(function, shape, operand.shape());
-    return shape;
-}
-
 bool fits(const Expr& number, T type) {
     const auto* value = std::get_if<std::int64_t>(&ExprAccess::number(number));
     if (value == nullptr) return true;
@@ -28,17 +24,18 @@ bool fits(const Expr& number, T type) {
     return type != T::INT32 || std::in_range<std::int32_t>(*value);
 }
 
-/// The operands' tensors, with each number as a constant for computing in this type.
-std::vector<TensorPtr> tensors_of(std::string_view function, std::span<const Expr> operands, T type) {
-    std::vector<TensorPtr> tensors;
+/// The operands' values, with each number as a literal for computing in this type.
+Builder::Values values_of(const Call& call, std::span<const Expr> operands, T type) {
+    Builder::Values values;
     for (const Expr& operand : operands) {
         if (!operand.tensor() && !fits(operand, type)) {
-            reject(function, "the number {} is out of range for {}; cast the tensor to a wider type",
-                   std::get<std::int64_t>(ExprAccess::number(operand)), find_type(type)->name);
+            fail(ErrorCode::INVALID_VALUE,
+                 "the number {} is out of range for {}; cast the tensor to a wider type",
+                 std::get<std::int64_t>(ExprAccess::number(operand)), find_type(type)->name);
         }
-        tensors.push_back(operand.tensor() ? operand.tensor() : constant_tensor(operand, working_type(type)));
+        values.push_back(call.value(operand, working_type(type)));
     }
-    return tensors;
+    return values;
 }
 
 /// The type that a mode computes for its operands.
@@ -60,13 +57,12 @@ bool can_leave_range(M mode) {
 
 /// A byte is computed in int32, from which a conversion would saturate. This makes it wrap as the wider
 /// integers do.
-TensorPtr wrapped(Graph& graph, TensorPtr x, T type, const Shape& shape) {
-    const auto step = [&](M mode, TensorPtr operand, int number) {
-        return add_node(graph, {.compute_type = T::INT32, .op = PointwiseOp{.mode = mode}},
-                        {std::move(operand), constant_tensor(number, T::INT32)}, T::INT32, shape);
+Value wrapped(Builder& builder, Value x, T type) {
+    const auto step = [&](M mode, Value operand, std::int64_t number) {
+        return builder.pointwise({mode}, {operand, builder.literal(number, T::INT32)}, T::INT32, T::INT32);
     };
-    if (type == T::UINT8) return step(M::BITWISE_AND, std::move(x), 255);
-    return type == T::INT8 ? step(M::SHIFT_RIGHT, step(M::SHIFT_LEFT, std::move(x), 24), 24) : x;
+    if (type == T::UINT8) return step(M::BITWISE_AND, x, 255);
+    return type == T::INT8 ? step(M::SHIFT_RIGHT, step(M::SHIFT_LEFT, x, 24), 24) : x;
 }
 
 Expr computed(const PointwiseOp& op, const std::vector<Expr>& operands) {
@@ -82,29 +78,22 @@ Expr computed(const PointwiseOp& op, const std::vector<Expr>& operands) {
         return indices(operands[0], *op.axis);
     }
 
-    Graph& graph = graph_of(mode->name, operands);
-    const Shape shape = common_shape(mode->name, operands);
+    const Call call(mode->name, operands);
     const T type = operand_type(*mode, op, operands);
     const T compute = working_type(type);
     if (!allows_compute_type(mode->domain, compute))
         reject(mode->name, "takes integers, not {}", find_type(type)->name);
     const T result = mode->is_predicate ? T::BOOLEAN : type;
-    TensorPtr tensor =
-        add_node(graph, {.compute_type = compute, .op = op}, tensors_of(mode->name, operands, type),
-                 result == T::BOOLEAN ? result : compute, shape);
-    if (can_leave_range(op.mode)) tensor = wrapped(graph, std::move(tensor), type, shape);
-    return ExprAccess::make(graph, std::move(tensor), shape, result,
-                            std::ranges::all_of(operands, &Expr::is_weak));
+    const auto make = [&](Builder& builder) {
+        const Value value = builder.pointwise(op, values_of(call, operands, type), compute,
+                                              result == T::BOOLEAN ? result : compute);
+        return can_leave_range(op.mode) ? wrapped(builder, value, type) : value;
+    };
+    return call.expression(result, make, std::ranges::all_of(operands, &Expr::is_weak));
 }
 
 Expr bitwise(M mode, M on_booleans, const std::vector<Expr>& operands) {
     return pointwise(common_type(operands) == T::BOOLEAN ? on_booleans : mode, operands);
-}
-
-Expr converted(M mode, const Expr& x, T type) {
-    Graph& graph = *ExprAccess::graph(x);
-    const NodeSpec node{.compute_type = T::FLOAT, .op = PointwiseOp{.mode = mode}};
-    return ExprAccess::make(graph, add_node(graph, node, {x.tensor()}, type, x.shape()), x.shape(), type);
 }
 
 T reduced_type(ReductionMode mode, T type) {
@@ -123,42 +112,40 @@ Expr pointwise(const PointwiseAttributes& attributes, const std::vector<Expr>& o
 }
 
 Expr cast(const Expr& x, DataType type) {
-    Graph& graph = graph_of("cast", x);
+    const Call call("cast", x);
     check_type("cast", type);
-    return held_type(x) == type ? ExprAccess::make(graph, x.tensor(), x.shape(), type)
-                                : converted(M::IDENTITY, x, type);
+    return call.expression(type, [&](Builder& builder) { return builder.convert(call.value(x), type); });
 }
 
 Expr bitcast(const Expr& x, DataType type) {
-    graph_of("bitcast", x);
+    const Call call("bitcast", x);
     check_type("bitcast", type);
-    if (size_of(type) != size_of(x.type()))
-        reject("bitcast", "{} and {} differ in size", find_type(x.type())->name, find_type(type)->name);
-    return converted(M::BITCAST, cast(x, x.type()), type);
+    return call.expression(type, [&](Builder& builder) {
+        return builder.pointwise({M::BITCAST}, {builder.convert(call.value(x), x.type())}, T::FLOAT, type);
+    });
 }
 
 Expr where(const Expr& condition, const Expr& if_true, const Expr& if_false) {
     const std::array operands{if_true, if_false, condition};
     const auto choices = std::span(operands).first(2);
-    Graph& graph = graph_of("where", operands);
-    const Shape shape = common_shape("where", operands);
+    const Call call("where", operands);
     const bool is_weak = std::ranges::all_of(operands, &Expr::is_weak);
     T type = common_type(choices);
     if (type == T::DOUBLE && !is_weak && std::ranges::all_of(choices, &Expr::is_weak)) type = T::FLOAT;
-    std::vector<TensorPtr> inputs = tensors_of("where", choices, type);
-    inputs.push_back(condition.tensor() ? condition.tensor() : constant_tensor(condition, T::BOOLEAN));
-    const NodeSpec node{.compute_type = working_type(type), .op = PointwiseOp{.mode = M::BINARY_SELECT}};
-    return ExprAccess::make(graph, add_node(graph, node, std::move(inputs), working_type(type), shape), shape,
-                            type, is_weak);
+    const auto make = [&](Builder& builder) {
+        const Builder::Values sides = values_of(call, choices, type);
+        return builder.select(call.value(condition, T::BOOLEAN), sides[0], sides[1], working_type(type));
+    };
+    return call.expression(type, make, is_weak);
 }
 
 Expr indices(const Expr& x, std::int64_t axis, DataType type) {
-    Graph& graph = graph_of("indices", x);
+    const Call call("indices", x);
     check_type("indices", type);
-    const PointwiseOp op{.mode = M::GEN_INDEX, .axis = checked_axis("indices", axis, x.shape())};
-    return ExprAccess::make(
-        graph, add_node(graph, {.compute_type = T::INT32, .op = op}, {x.tensor()}, type, x.shape()),
-        x.shape(), type);
+    return call.expression(type, [&](Builder& builder) {
+        const PointwiseOp op{.mode = M::GEN_INDEX, .axis = checked_axis(axis, x.shape())};
+        return builder.pointwise(op, {call.value(x)}, T::INT32, type);
+    });
 }
 
 Expr operator+(const Expr& a, const Expr& b) { return pointwise(M::ADD, {a, b}); }
@@ -210,26 +197,16 @@ Expr gelu(const Expr& x) { return pointwise(M::GELU_FWD, {x}); }
 Expr reduction(ReductionMode mode, const Expr& x, const Axes& axes, bool keep) {
     if (find_mode(mode) == nullptr) reject("reduction", "{} is not a mode", static_cast<int>(mode));
     const std::string function = fmt::format("{} reduction", find_mode(mode)->name);
-    Graph& graph = graph_of(function, x);
-    std::vector is_reduced(x.shape().size(), !axes.list);
-    for (const std::int64_t given : axes.list.value_or(Shape{})) {
-        const std::int64_t axis = checked_axis(function, given, x.shape());
-        if (is_reduced[axis]) reject(function, "axis {} is named twice", axis);
-        is_reduced[axis] = true;
-    }
-    Shape kept;
-    Shape squeezed;
-    for (std::size_t axis = 0; axis < is_reduced.size(); ++axis) {
-        kept.push_back(is_reduced[axis] ? 1 : x.shape()[axis]);
-        if (!is_reduced[axis]) squeezed.push_back(x.shape()[axis]);
-    }
+    const Call call(function, x);
+    Shape all(x.shape().size());
+    std::iota(all.begin(), all.end(), 0);
     // Converting to a byte or a boolean here brings the identity of an empty MIN or MAX into its range.
     const T type = reduced_type(mode, x.type());
-    const NodeSpec node{.compute_type = type == T::BOOLEAN ? type : working_type(type),
-                        .op = ReductionOp{.mode = mode}};
-    const T held = is_floating(type) ? working_type(type) : type;
-    const Expr result = ExprAccess::make(graph, add_node(graph, node, {x.tensor()}, held, kept), kept, type);
-    return keep ? result : reshape(result, squeezed);
+    return call.expression(type, [&](Builder& builder) {
+        return builder.reduce({mode}, call.value(x), axes.list.value_or(all), keep,
+                              type == T::BOOLEAN ? type : working_type(type),
+                              is_floating(type) ? working_type(type) : type);
+    });
 }
 
 Expr sum(const Expr& x, const Axes& axes, bool keep) { return reduction(ReductionMode::ADD, x, axes, keep); }

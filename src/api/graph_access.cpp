@@ -1,12 +1,13 @@
 #include "src/api/graph_access.hpp"
 
+#include "codegen/graph/extents.hpp"
 #include "codegen/graph/limits.hpp"
 #include "src/model/resolve.hpp"
 
 namespace hipfuse::detail {
 
 Lowering GraphAccess::lower(const Graph& graph) {
-    Lowering lowering;
+    Lowering lowering(graph.draft_.get());
     lowering.spec = {.name = graph.get_name(),
                      .io_type = graph.get_io_data_type(),
                      .intermediate_type = graph.get_intermediate_data_type(),
@@ -14,10 +15,11 @@ Lowering GraphAccess::lower(const Graph& graph) {
                      .preferred_engine_id = graph.preferred_engine_id_,
                      .override_shape_enabled = graph.override_shape_enabled_,
                      .is_batch_invariant = graph.is_batch_invariant_};
-    for (const TensorPtr& tensor : graph.loaded_tensors_) lowering.add(tensor);
-    for (const AnyAttributes& node : graph.nodes_) {
+    for (const TensorPtr& tensor : graph.kept_tensors_) lowering.add(tensor);
+    for (const AnyNode& node : graph.nodes_) {
         std::visit([&](const auto& attributes) { lowering.add(attributes); }, node);
     }
+    if (graph.draft_) graph.draft_->complete(lowering.spec);
     lowering.number_tensors();
     return lowering;
 }
@@ -47,9 +49,22 @@ Graph GraphAccess::lift(const GraphSpec& spec) {
     graph.set_compute_data_type(spec.compute_type).set_preferred_engine_id_ext(spec.preferred_engine_id);
     graph.set_override_shape_enabled(spec.override_shape_enabled)
         .set_batch_invariant(spec.is_batch_invariant);
-    for (const TensorSpec& tensor : spec.tensors) graph.loaded_tensors_.push_back(lift_tensor(tensor));
-    for (const NodeSpec& node : spec.nodes) graph.nodes_.push_back(lift_node(node, graph.loaded_tensors_));
+    // Where the dims tell all, a user may still change them.
+    graph.draft_ = std::make_shared<Draft>(dims_tell_extents(spec) ? at_hints(spec) : spec);
+    for (int id = 0; id < std::ssize(spec.tensors); ++id)
+        graph.kept_tensors_.push_back(graph.draft_->object(id));
+    for (std::size_t id = 0; id < spec.nodes.size(); ++id) graph.nodes_.emplace_back(id);
     return graph;
+}
+
+Draft& GraphAccess::draft(Graph& graph) {
+    if (!graph.draft_) graph.draft_ = std::make_shared<Draft>(GraphSpec{});
+    return *graph.draft_;
+}
+
+void GraphAccess::publish(Graph& graph) {
+    for (const std::size_t node : draft(graph).publish()) graph.nodes_.emplace_back(node);
+    graph.build_.reset();
 }
 
 }  // namespace hipfuse::detail

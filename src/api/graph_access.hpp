@@ -2,6 +2,7 @@
 
 #include <hipfuse/graph.hpp>
 
+#include "src/api/draft.hpp"
 #include "src/api/lowering.hpp"
 
 namespace hipfuse::detail {
@@ -18,12 +19,12 @@ struct GraphAccess {
 
     static Graph lift(const GraphSpec& spec);
 
-    static std::size_t node_count(const Graph& graph) { return graph.nodes_.size(); }
+    static Draft& draft(Graph& graph);
 
-    static void append(Graph& graph, AnyAttributes node) {
-        graph.nodes_.push_back(std::move(node));
-        graph.build_.reset();
-    }
+    /// Makes what was last added to the draft a part of the graph.
+    static void publish(Graph& graph);
+
+    static void keep(Graph& graph, TensorPtr tensor) { graph.kept_tensors_.push_back(std::move(tensor)); }
 };
 
 }  // namespace hipfuse::detail

@@ -5,7 +5,7 @@
 #include "codegen/base/failure.hpp"
 #include "codegen/graph/constants.hpp"
 #include "codegen/graph/node_rules.hpp"
-#include "src/api/addressing_node.hpp"
+#include "src/api/draft.hpp"
 
 namespace hipfuse {
 namespace {
@@ -22,27 +22,6 @@ void set_constant(TensorAttributes& tensor, const Constant& constant) {
         case DataType::BOOLEAN: tensor.set_value(constant.bits != 0); break;
         default: tensor.set_value(constant_as<std::uint8_t>(constant));
     }
-}
-
-/// PointwiseAttributes and PointwiseOp name these fields alike.
-template <class To, class From>
-To copy_parameters(const From& from) {
-    To to;
-    to.mode = from.mode;
-    to.relu_lower_clip = from.relu_lower_clip;
-    to.relu_upper_clip = from.relu_upper_clip;
-    to.relu_lower_clip_slope = from.relu_lower_clip_slope;
-    to.swish_beta = from.swish_beta;
-    to.elu_alpha = from.elu_alpha;
-    to.softplus_beta = from.softplus_beta;
-    to.axis = from.axis;
-    return to;
-}
-
-PointwiseAttributes lift_op(const PointwiseOp& op) { return copy_parameters<PointwiseAttributes>(op); }
-
-ReductionAttributes lift_op(const ReductionOp& op) {
-    return ReductionAttributes().set_mode(op.mode).set_is_deterministic(op.is_deterministic);
 }
 
 }  // namespace
@@ -66,7 +45,14 @@ TensorSpec lower_tensor(const TensorAttributes& tensor) {
 }
 
 PointwiseOp lower_op(const PointwiseAttributes& attributes) {
-    return copy_parameters<PointwiseOp>(attributes);
+    return {attributes.mode,
+            attributes.relu_lower_clip,
+            attributes.relu_upper_clip,
+            attributes.relu_lower_clip_slope,
+            attributes.swish_beta,
+            attributes.elu_alpha,
+            attributes.softplus_beta,
+            attributes.axis};
 }
 
 TensorPtr lift_tensor(const TensorSpec& spec) {
@@ -78,36 +64,19 @@ TensorPtr lift_tensor(const TensorSpec& spec) {
     return tensor;
 }
 
-detail::AnyAttributes lift_node(const NodeSpec& node, std::span<const TensorPtr> tensors) {
-    const auto lift = [&](const auto& op) -> detail::AnyAttributes {
-        auto attributes = lift_op(op);
-        using Lifted = decltype(attributes);
-        attributes.set_name(node.name).set_compute_data_type(node.compute_type);
-        for (std::size_t slot = 0; slot < node.inputs.size(); ++slot) {
-            attributes.inputs[static_cast<typename Lifted::InputNames>(slot)] = tensors[node.inputs[slot]];
-        }
-        attributes.outputs[typename Lifted::OutputNames{}] = tensors[node.output];
-        return attributes;
-    };
-    if (const auto* op = std::get_if<PointwiseOp>(&node.op)) return lift(*op);
-    if (const auto* op = std::get_if<ReductionOp>(&node.op)) return lift(*op);
-    detail::AddressingNode addressing{.node = node, .output = tensors[node.output]};
-    for (const int input : node.inputs) addressing.inputs.push_back(tensors[input]);
-    return std::make_shared<const detail::AddressingNode>(std::move(addressing));
-}
-
 int Lowering::add(const TensorPtr& tensor) {
     if (!tensor) return -1;
     const auto [entry, is_new] = indices_.emplace(tensor.get(), static_cast<int>(tensors.size()));
     if (is_new) {
         tensors.push_back(tensor);
         spec.tensors.push_back(lower_tensor(*tensor));
+        if (draft_ != nullptr) draft_->complete(tensor, spec.tensors.back());
     }
     return entry->second;
 }
 
 template <class NodeAttributes>
-void Lowering::add_node(const NodeAttributes& attributes, const decltype(NodeSpec::op)& op) {
+void Lowering::add_node(const NodeAttributes& attributes, const NodeOp& op) {
     NodeSpec node{.name = attributes.name, .compute_type = attributes.compute_data_type, .op = op};
     const auto slot = [&]<class Map>(const Map& map, std::size_t number) {
         const auto entry = map.find(static_cast<typename Map::key_type>(number));
@@ -131,11 +100,10 @@ void Lowering::add(const ReductionAttributes& attributes) {
              ReductionOp{attributes.mode.value_or(ReductionMode::NOT_SET), attributes.is_deterministic});
 }
 
-void Lowering::add(const std::shared_ptr<const detail::AddressingNode>& addressing) {
-    NodeSpec node = addressing->node;
-    node.inputs.clear();
-    for (const TensorPtr& input : addressing->inputs) node.inputs.push_back(add(input));
-    node.output = add(addressing->output);
+void Lowering::add(std::size_t drafted) {
+    NodeSpec node = draft_->builder().graph().nodes[drafted];
+    for (int& input : node.inputs) input = add(draft_->object(input));
+    node.output = add(draft_->object(node.output));
     spec.nodes.push_back(std::move(node));
 }
 

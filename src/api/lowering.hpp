@@ -1,7 +1,6 @@
 #pragma once
 
 #include <hipfuse/graph.hpp>
-#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -14,12 +13,11 @@ TensorSpec lower_tensor(const TensorAttributes& tensor);
 PointwiseOp lower_op(const PointwiseAttributes& attributes);
 TensorPtr lift_tensor(const TensorSpec& spec);
 
-/// `tensors` are those of the node's graph, by index.
-detail::AnyAttributes lift_node(const NodeSpec& node, std::span<const TensorPtr> tensors);
-
 /// Builds up a GraphSpec, and remembers the object behind each of its tensors.
 class Lowering {
 public:
+    explicit Lowering(const detail::Draft* draft = nullptr) : draft_(draft) {}
+
     GraphSpec spec;
     std::vector<TensorPtr> tensors;
 
@@ -27,7 +25,8 @@ public:
     int add(const TensorPtr& tensor);
     void add(const PointwiseAttributes& attributes);
     void add(const ReductionAttributes& attributes);
-    void add(const std::shared_ptr<const detail::AddressingNode>& addressing);
+    /// A node of the draft.
+    void add(std::size_t drafted);
 
     /// Gives the lowest free uids to the tensors that have none, in `spec` alone.
     void number_tensors();
@@ -37,8 +36,9 @@ public:
 
 private:
     template <class NodeAttributes>
-    void add_node(const NodeAttributes& attributes, const decltype(NodeSpec::op)& op);
+    void add_node(const NodeAttributes& attributes, const NodeOp& op);
 
+    const detail::Draft* draft_;
     std::unordered_map<const TensorAttributes*, int> indices_;
 };
 

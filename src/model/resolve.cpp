@@ -1,14 +1,17 @@
 #include "src/model/resolve.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/types.hpp"
-#include "codegen/graph/addressing_rules.hpp"
 #include "codegen/graph/constants.hpp"
+#include "codegen/graph/extents.hpp"
 #include "codegen/graph/limits.hpp"
 #include "codegen/graph/node_rules.hpp"
+#include "codegen/graph/shape_inference.hpp"
 #include "codegen/graph/tensor_rules.hpp"
+#include "src/model/linked_dims.hpp"
 #include "src/model/node_order.hpp"
 
 namespace hipfuse {
@@ -23,17 +26,6 @@ void check_unique_uids(const GraphSpec& graph) {
     if (first != uids.end()) {
         fail(ErrorCode::INVALID_VALUE, "{} and {} have the same uid",
              describe(graph.tensors[first[0].second]), describe(graph.tensors[first[1].second]));
-    }
-}
-
-void check_tensors_present(const GraphSpec& graph, const NodeSpec& node) {
-    const auto exists = [&](int tensor) { return tensor >= 0 && tensor < std::ssize(graph.tensors); };
-    if (!exists(node.output)) fail(ErrorCode::ATTRIBUTE_NOT_SET, "{} has no output", describe_node(node));
-    const auto missing = std::ranges::find_if_not(node.inputs, exists);
-    if (missing != node.inputs.end()) {
-        const bool is_pointwise = std::holds_alternative<PointwiseOp>(node.op);
-        fail(is_pointwise ? ErrorCode::INVALID_VALUE : ErrorCode::ATTRIBUTE_NOT_SET, "{} lacks input {}",
-             describe_node(node), missing - node.inputs.begin());
     }
 }
 
@@ -72,7 +64,54 @@ void check_graph_inputs(const GraphSpec& graph) {
     }
 }
 
+/// Files and callers may say anything, and the compiler relies on the dims being the extents at the hints.
+void check_extents(const GraphSpec& graph) {
+    const Symbols symbols(graph.symbols);
+    for (const Symbol& symbol : graph.symbols) {
+        if (symbol.hint < symbol.least || symbol.hint > symbol.most)
+            fail(ErrorCode::INVALID_VALUE, "a symbol's hint, {}, is outside its bounds", symbol.hint);
+    }
+    for (const Guard& guard : graph.guards) {
+        if (!Guard{symbols.hint(guard.extent), guard.is}.holds_at({}))
+            fail(ErrorCode::INVALID_VALUE, "the guard {} fails at the declared shapes", to_text(guard));
+    }
+    for (const TensorSpec& tensor : graph.tensors) {
+        if (!tensor.extents.empty() && hints_of(symbols, tensor.extents) != tensor.dims) {
+            fail(ErrorCode::INVALID_VALUE, "{} has the dims {}, but was made with {}", describe(tensor),
+                 describe(tensor.dims), describe(hints_of(symbols, tensor.extents)));
+        }
+        if (tensor.size && tensor.constant != constant_from(DataType::INT64, symbols.hint(*tensor.size)))
+            fail(ErrorCode::INVALID_VALUE, "{} is a size, so it cannot have another value", describe(tensor));
+    }
+}
+
 }  // namespace
+
+void check_tensors_present(const GraphSpec& graph, const NodeSpec& node) {
+    const auto exists = [&](int tensor) { return tensor >= 0 && tensor < std::ssize(graph.tensors); };
+    if (!exists(node.output)) fail(ErrorCode::ATTRIBUTE_NOT_SET, "{} has no output", describe_node(node));
+    const auto missing = std::ranges::find_if_not(node.inputs, exists);
+    if (missing != node.inputs.end()) {
+        const bool is_pointwise = std::holds_alternative<PointwiseOp>(node.op);
+        fail(is_pointwise ? ErrorCode::INVALID_VALUE : ErrorCode::ATTRIBUTE_NOT_SET, "{} lacks input {}",
+             describe_node(node), missing - node.inputs.begin());
+    }
+}
+
+void naming_node(const NodeSpec& node, std::span<const TensorSpec> tensors,
+                 const std::function<void()>& rule) {
+    constexpr std::size_t most_named = 4;
+    try {
+        rule();
+    } catch (const Failure& failure) {
+        std::string named;
+        for (const int input : std::span(node.inputs).first(std::min(most_named, node.inputs.size()))) {
+            if (input >= 0) named += (named.empty() ? ", from " : " and ") + describe(tensors[input]);
+        }
+        if (node.output >= 0) named += ", to " + describe(tensors[node.output]);
+        fail(failure.code(), "{}{}: {}", describe_node(node), named, failure.what());
+    }
+}
 
 GraphSpec resolve_graph(GraphSpec graph) {
     check_node_count(graph.nodes.size());
@@ -82,22 +121,33 @@ GraphSpec resolve_graph(GraphSpec graph) {
     sort_nodes(graph);
     apply_defaults(graph);
     check_graph_inputs(graph);
-    check_scatter_targets(graph);
-    for (const NodeSpec& node : graph.nodes) {
-        const TensorSpec& output = graph.tensors[node.output];
-        if (is_addressing(node)) {
-            resolve_addressing(node, graph.tensors);
-        } else {
-            check_node_operands(node, graph.tensors);
-            infer_node_output(node, graph.tensors);
-        }
-        check_tensor(output);
-        check_writable(output);
-        check_index_axis(node, output);
-        check_bitcast_sizes(node, graph.tensors);
-        check_compute_type(node);
+    check_extents(graph);
+
+    const bool varies = graph.override_shape_enabled || std::ranges::any_of(graph.tensors, is_size);
+    if (!varies) graph = at_hints(std::move(graph));
+    const std::vector<int> producers = find_producers(graph);
+    const std::vector<NodeSpec> nodes = std::exchange(graph.nodes, {});
+    Builder builder(std::move(graph));
+    for (int id = 0; varies && id < std::ssize(producers); ++id) {
+        TensorSpec& tensor = builder.tensor(id);
+        if (producers[id] < 0 && tensor.extents.empty())
+            tensor.extents = free_extents(builder.symbols(), tensor.dims);
     }
-    return graph;
+    for (const NodeSpec& node : nodes) {
+        naming_node(node, builder.graph().tensors, [&] {
+            const TensorSpec& output = builder.tensor(node.output);
+            if (varies && output.extents.empty() && !output.dims.empty()) link_output(builder, node);
+            builder.add(node);
+        });
+    }
+    return builder.finish();
+}
+
+bool dims_tell_extents(const GraphSpec& graph) {
+    if (graph.tensors.empty() || graph.tensors[0].extents.empty()) return true;
+    GraphSpec plain = at_hints(graph);
+    plain.override_shape_enabled = graph.override_shape_enabled;
+    return resolve_graph(std::move(plain)) == graph;
 }
 
 }  // namespace hipfuse

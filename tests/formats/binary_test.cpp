@@ -159,6 +159,7 @@ TEST_CASE("random graphs and the workloads survive both forms unchanged") {
         CAPTURE(seed);
         GraphSpec graph = resolve_graph(reference::random_graph(seed, {.reductions = true}));
         graph.override_shape_enabled = seed % 2 == 0;
+        graph = resolve_graph(graph);
         graph.is_batch_invariant = seed % 3 == 0;
         check_round_trips(graph);
     }
