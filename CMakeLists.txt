@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(hipfuse VERSION 0.1.0 LANGUAGES C CXX
+project(hipfuse VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "A JIT compiler that fuses graphs of elementwise and reduction operations")
 
 option(HIPFUSE_BUILD_TOOLS "Build the hipfuse and bench_fusion commands" ${PROJECT_IS_TOP_LEVEL})

@@ -6,7 +6,7 @@ endif()
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Before 1.0 a minor version may change the ABI.
+# Before 1.0 a minor version may change the ABI: the layouts of the public classes are part of it.
 set(HIPFUSE_ABI_VERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 set(HIPFUSE_HIPDNN_INCLUDEDIR ${CMAKE_INSTALL_INCLUDEDIR}/hipfuse/hipdnn)
 set(HIPFUSE_PLUGIN_FOLDER hipdnn_plugins/engines)
@@ -54,7 +54,8 @@ function(hipfuse_install_package)
 
     set(folder ${CMAKE_INSTALL_LIBDIR}/cmake/hipfuse)
     set(version_file ${PROJECT_BINARY_DIR}/package/hipfuseConfigVersion.cmake)
-    write_basic_package_version_file(${version_file} COMPATIBILITY SameMinorVersion)
+    # This is asked by a program that is being compiled, and source that was written for an earlier version builds.
+    write_basic_package_version_file(${version_file} COMPATIBILITY SameMajorVersion)
     install(FILES ${version_file} cmake/hipfuseConfig.cmake DESTINATION ${folder})
     install(EXPORT hipfuse NAMESPACE hipfuse:: FILE hipfuseTargets.cmake DESTINATION ${folder})
 

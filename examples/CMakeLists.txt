@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.25)
 if(NOT TARGET hipfuse::hipfuse)
     project(hipfuse_examples LANGUAGES C CXX)
-    find_package(hipfuse 0.1 REQUIRED)
+    find_package(hipfuse 0.2 REQUIRED)
     enable_testing()
 endif()
 

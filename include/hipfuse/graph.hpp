@@ -96,6 +96,14 @@ public:
     /// Fuses, then compiles or reads the cache.
     Error build_plans();
 
+    /// cuDNN's forms of those steps. There is one plan, for the handle that `build_operation_graph` had.
+    Error check_support(HandleRef /*handle*/) { return check_support(); }
+    Error build_plans(BuildPlanPolicy /*policy*/, bool /*multithreaded*/ = false) { return build_plans(); }
+    Error build_plans(HandleRef /*handle*/, BuildPlanPolicy /*policy*/ = BuildPlanPolicy::HEURISTICS_CHOICE,
+                      bool /*multithreaded*/ = false) {
+        return build_plans();
+    }
+
     /// Whether `build` would accept the graph. Compiles nothing.
     Error is_supported_ext(HandleRef handle,
                            const std::vector<HeuristicMode>& modes = {HeuristicMode::FALLBACK});

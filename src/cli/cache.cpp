@@ -101,10 +101,15 @@ Report list(const cache::Settings& settings) {
 }
 
 Report verify(const cache::Settings& settings) {
-    for (const std::filesystem::path& path : settings.search_path) {
+    const auto require_folder = [](std::string_view variable, const std::filesystem::path& path) {
         if (std::error_code ignored; !std::filesystem::is_directory(path, ignored))
-            fail(ErrorCode::INVALID_VALUE, "HIPFUSE_CACHE_PATH names {}, which is not a folder",
-                 path.string());
+            fail(ErrorCode::INVALID_VALUE, "{} names {}, which is not a folder", variable, path.string());
+    };
+    for (const std::filesystem::path& path : settings.search_path) require_folder("HIPFUSE_CACHE_PATH", path);
+    // Beside a search path, the folder that is written to need never be made.
+    if (settings.search_path.empty()) {
+        require_folder(settings.is_default_folder ? "the default of HIPFUSE_CACHE_DIR" : "HIPFUSE_CACHE_DIR",
+                       cache::main_folder(settings).path());
     }
     std::vector<cache::Folder> folders(settings.search_path.begin(), settings.search_path.end());
     if (folders.empty() || !settings.folder.empty()) folders.push_back(cache::main_folder(settings));
@@ -189,7 +194,7 @@ void print_on_run(Command& command, std::function<Report(const cache::Settings&)
     const bool& json = command.flag("--json", "Print JSON");
     command.on_run([&json, make = std::move(make_report)] {
         const Report report = make(read_store_settings().disk);
-        fmt::print("{}", json ? to_text(report.json) : report.text);
+        fmt::print("{}", json ? to_text(report.json) : printable(report.text, "\n"));
         if (!report.failure.empty()) throw Failure(ErrorCode::INVALID_VALUE, report.failure);
         return 0;
     });
@@ -205,7 +210,7 @@ void add_cache(Command& hipfuse) {
     print_on_run(command.subcommand("stats", "Show the folder, its size and its bound"), stats);
     print_on_run(command.subcommand("list", "List the entries, the least recently used first"), list);
     print_on_run(
-        command.subcommand("verify", "Check every entry, changing nothing; exits 1 if any is unsound"),
+        command.subcommand("verify", "Check every entry, changing nothing; exits 1 if any is unsound or the folder is missing"),
         verify);
     print_on_run(command.subcommand("prune", "Remove unsound entries, and evict down to the bound"), prune);
     print_on_run(command.subcommand("clear", "Remove every entry"), clear);

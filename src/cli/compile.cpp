@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "codegen/base/text.hpp"
 #include "codegen/base/types.hpp"
@@ -15,11 +16,15 @@ namespace hipfuse::cli {
 namespace {
 
 constexpr int manifest_version = 1;
+constexpr const char* manifest_name = "manifest.json";
 
 struct BackendFiles {
     std::string_view backend;
     std::string_view source_extension;
     std::string_view binary_extension;
+
+    std::string source(std::size_t kernel) const { return fmt::format("kernel{}.{}", kernel, source_extension); }
+    std::string binary(std::size_t kernel) const { return fmt::format("kernel{}.{}", kernel, binary_extension); }
 };
 
 BackendFiles files_of(Backend backend) {
@@ -57,6 +62,27 @@ Json launch_json(const CompiledGraph& compiled, const ProgramKernel& kernel) {
             {"arguments", arguments_json(compiled.graph, kernel)}};
 }
 
+/// The kernels' files that a manifest of ours in the folder lists. It may have been edited, so only names
+/// that we could have written count.
+std::set<std::string> listed_files(const std::filesystem::path& folder) {
+    std::set<std::string> listed;
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(folder / manifest_name, absent)) return listed;
+    const Json manifest = Json::parse(std::ifstream(folder / manifest_name), nullptr, /*allow_exceptions=*/false);
+    if (!manifest.contains("version") || !manifest.contains("kernels") || !manifest["kernels"].is_array()) return listed;
+    const Json& kernels = manifest["kernels"];
+    for (const Backend backend : {Backend::hip, Backend::cuda, Backend::cpu}) {
+        const BackendFiles names = files_of(backend);
+        if (manifest.value("backend", Json()) != names.backend) continue;
+        for (std::size_t i = 0; i < kernels.size(); ++i) {
+            for (const auto& [key, name] : {std::pair("source", names.source(i)), std::pair("binary", names.binary(i))}) {
+                if (kernels[i].contains(key) && kernels[i][key] == name) listed.insert(name);
+            }
+        }
+    }
+    return listed;
+}
+
 void write_kernels(const CompiledGraph& compiled, const std::string& folder) {
     const std::shared_ptr<const Compiler> compiler = open_compiler(compiled.target);
     const std::vector<cache::Blob> binaries = obtain_binaries(*compiler, compiled.sources());
@@ -66,14 +92,14 @@ void write_kernels(const CompiledGraph& compiled, const std::string& folder) {
     Json kernels = Json::array();
     for (std::size_t i = 0; i < binaries.size(); ++i) {
         const ProgramKernel& kernel = compiled.program.kernels[i];
-        const std::string source = fmt::format("kernel{}.{}", i, names.source_extension);
-        const std::string binary = fmt::format("kernel{}.{}", i, names.binary_extension);
+        const std::string source = names.source(i);
+        const std::string binary = names.binary(i);
         files.add(source, kernel.source.text);
         files.add(binary, *binaries[i]);
         kernels.push_back({{"entry", kernel.source.entry}, {"source", source}, {"binary", binary}});
         kernels.back().update(launch_json(compiled, kernel));
     }
-    files.add("manifest.json", to_text({{"version", manifest_version},
+    files.add(manifest_name, to_text({{"version", manifest_version},
                                         {"graph", compiled.graph.name},
                                         {"backend", names.backend},
                                         {"target", compiled.target.name},
@@ -83,7 +109,7 @@ void write_kernels(const CompiledGraph& compiled, const std::string& folder) {
                                         {"workspace_bytes", compiled.program.workspace_bytes},
                                         {"tensors", tensors_json(compiled.graph)},
                                         {"kernels", kernels}}));
-    files.publish();
+    files.publish(listed_files(folder));
 }
 
 }  // namespace

@@ -49,8 +49,12 @@ void OutputFiles::add(const std::string& name, std::string_view bytes) {
     if (!file) fail(ErrorCode::INVALID_VALUE, "cannot write {}: {}", path.string(), std::strerror(errno));
 }
 
-void OutputFiles::publish() {
-    for (std::size_t i = 0; i < names_.size(); ++i) fs::rename(temporary(i), folder_ / names_[i]);
+void OutputFiles::publish(std::set<std::string> superseded) {
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+        fs::rename(temporary(i), folder_ / names_[i]);
+        superseded.erase(names_[i]);
+    }
+    for (const std::string& name : superseded) fs::remove(folder_ / name);
     names_.clear();
 }
 

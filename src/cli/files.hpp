@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,8 @@ public:
     ~OutputFiles();
 
     void add(const std::string& name, std::string_view bytes);
-    void publish();
+    /// Also removes those of the `superseded` files that no new one replaces.
+    void publish(std::set<std::string> superseded = {});
 
 private:
     std::filesystem::path temporary(std::size_t index) const;

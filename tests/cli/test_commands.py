@@ -189,6 +189,20 @@ class CompileTest(CommandTest):
         inputs, outputs = scaled_sums_arrays()
         np.testing.assert_equal(launch(self.outputs, inputs), outputs)
 
+    def test_only_an_earlier_manifests_files_are_removed(self):
+        earlier = self.compile(self.save_graph(long_sum(1 << 22)))
+        self.assertEqual(len(earlier["kernels"]), 2)
+        foreign = ["kernel2.cpp", "kernel3.cpp", "notes.txt", "../outside.txt"]
+        for name in foreign:
+            (self.outputs / name).write_text("mine")
+        earlier["kernels"] += [{"source": "notes.txt", "binary": "../outside.txt"}, 7]
+        for manifest in [earlier, {"kernels": [{"source": "kernel3.cpp"}] * 4}, []]:
+            (self.outputs / "manifest.json").write_text(json.dumps(manifest))
+            self.compile(SCALED_SUMS)
+            names = {file.name for file in self.outputs.iterdir()}
+            self.assertEqual(names, {"manifest.json", "kernel0.cpp", "kernel0.so", *foreign[:3]})
+            self.assertTrue((self.outputs / foreign[3]).exists())
+
     def test_another_program_supplies_the_workspace(self):
         x = np.random.default_rng(2).integers(0, 3, 1 << 22)
         self.assertGreater(self.compile(self.save_graph(long_sum(x.size)))["workspace_bytes"], 0)

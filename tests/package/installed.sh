@@ -38,6 +38,17 @@ cmake --build examples-build --target example_hipdnn_frontend example_hipdnn_des
 examples-build/example_hipdnn_frontend
 examples-build/example_hipdnn_descriptors
 
+echo "Programs that ask for 0.1 or 0.2 get this version, and those that ask for a later one do not"
+finds() {
+    rm -rf asker asker-build
+    mkdir asker
+    printf '%s\n' 'cmake_minimum_required(VERSION 3.25)' 'project(asker NONE)' "find_package(hipfuse $1 REQUIRED)" >asker/CMakeLists.txt
+    cmake -S asker -B asker-build -Dhipfuse_DIR="$lib/cmake/hipfuse" >/dev/null 2>&1
+}
+finds 0.1
+finds 0.2
+if finds 0.99; then exit 1; fi
+
 echo "pkg-config"
 export PKG_CONFIG_PATH=$lib/pkgconfig
 strict=(-Wall -Wextra -Wpedantic -Werror)
@@ -47,7 +58,7 @@ read -ra libraries < <(pkg-config --libs hipfuse-hipdnn)
 LD_LIBRARY_PATH=$lib ./descriptors
 
 echo "Each of hipDNN's headers stands alone in C++17"
-find moved -path '*/hipdnn/*.hpp' -printf '#include "%p"\n' | split -l 1 --additional-suffix=.cpp - alone
+find moved \( -path '*/hipdnn/*.hpp' -o -name 'cudnn*.h' \) -printf '#include "%p"\n' | split -l 1 --additional-suffix=.cpp - alone
 "$CXX" -std=c++17 -fsyntax-only "${strict[@]}" "${includes[@]}" alone*.cpp
 
 if [[ -d ${HIP_HEADERS:-} ]]; then

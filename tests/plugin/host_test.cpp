@@ -5,6 +5,8 @@
 #include <cstdlib>
 
 #include "src/formats/graph_file.hpp"
+#include "src/model/constants.hpp"
+#include "tests/amd/stand_in/state.hpp"
 #include "tests/formats/sample.hpp"
 #include "tests/model/support.hpp"
 
@@ -121,7 +123,7 @@ TEST_CASE_METHOD(Host, "the plugin describes itself and its one engine") {
     REQUIRE(fnv1a("hipkernel:StandalonePointwise") == 0x39fe68933a65b16e);
     CHECK(text_of("Name") == "hipfuse");
     CHECK_FALSE(text_of("Version").empty());
-    CHECK(text_of("ApiVersion") == "1.2.0");
+    CHECK(text_of("ApiVersion") == "1.3.0");
     int type = 0;
     CHECK(call_symbol("hipdnnPluginGetType", &type) == success);
     CHECK(type == 1);
@@ -139,7 +141,7 @@ TEST_CASE_METHOD(Host, "the plugin describes itself and its one engine") {
     const auto* table = flatbuffers::GetRoot<flatbuffers::Table>(details.bytes);
     CHECK(table->GetField<std::int64_t>(4, 0) == engine);
     const auto* notes = table->GetPointer<const flatbuffers::Vector<std::int32_t>*>(8);
-    CHECK(std::vector(notes->begin(), notes->end()) == std::vector{0});
+    CHECK(std::vector(notes->begin(), notes->end()) == std::vector{0, 2});
     ok("DestroyEngineDetails", handle, &details);
 }
 
@@ -204,6 +206,48 @@ TEST_CASE_METHOD(Host, "the plugin takes shapes at run time") {
     CHECK(run({3, 2}, nullptr) == bad_parameter);
     CHECK(y == std::vector<float>{90, 120});
     ok("DestroyExecutionContext", handle, context);
+}
+
+TEST_CASE_METHOD(Host, "the plugin bakes in a run-time scalar's value, and ignores its pointer") {
+    GraphSpec spec = scaled_sums(1);
+    spec.tensors[1].constant = constant_from(DataType::FLOAT, 5.0F);
+    const std::string bytes = write_graph_binary(spec);
+    const Data graph = view(bytes);
+    void* context = nullptr;
+    ok("CreateExecutionContext", handle, &config, &graph, &context);
+    std::vector<float> x{1, 2};
+    float ignored = 7;
+    for (const std::uint32_t count : {2U, 3U}) {
+        std::vector<float> y(2);
+        const std::vector<Buffer> buffers{{1, x.data()}, {4, y.data()}, {2, &ignored}};
+        ok("ExecuteOpGraph", handle, context, null, buffers.data(), count);
+        CHECK(y == std::vector<float>{5, 10});
+    }
+    ok("DestroyExecutionContext", handle, context);
+}
+
+TEST_CASE_METHOD(Host, "the plugin takes the device of its stream, and never the CPU", "[.][devices]") {
+    void* const runtime = dlopen(std::getenv("HIP_STAND_IN"), RTLD_NOW);
+    REQUIRE(runtime != nullptr);
+    stand_in::State& hip = *reinterpret_cast<stand_in::State* (*)()>(dlsym(runtime, "stand_in_state"))();
+    const NoCompiling guard;
+    const std::string bytes = write_graph_binary(scaled_sums(8));
+    const Data graph = view(bytes);
+    void* context = nullptr;
+    CHECK_FALSE(accepts(bytes));
+    check_words(message(), {"no AMD GPU"});
+    CHECK(call("CreateExecutionContext", handle, &config, &graph, &context) != success);
+    check_words(message(), {"no AMD GPU"});
+
+    hip.cards = {{"gfx90a", 64}, {"gfx1030", 32}};
+    for (const int device : {1, 0}) {
+        stand_in::Stream stream{.device = device};
+        ok("SetStream", handle, &stream);
+        CHECK(accepts(bytes));
+        // The refusal to compile names the target.
+        CHECK(call("CreateExecutionContext", handle, &config, &graph, &context) != success);
+        check_words(message(), {hip.cards[device].architecture});
+    }
 }
 
 TEST_CASE_METHOD(Host, "other graphs are declined, with a reason and no compile") {

@@ -5,10 +5,12 @@
 #include <span>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/fork_safe.hpp"
 #include "codegen/compile.hpp"
 #include "engine_generated.h"
 #include "include/hipdnn/hipdnn_backend.h"
 #include "src/formats/graph_file.hpp"
+#include "src/hipdnn/plugin/stream_device.hpp"
 #include "src/runtime/plan.hpp"
 
 namespace hipfuse::plugin {
@@ -40,9 +42,10 @@ namespace {
 
 constexpr std::int64_t engine_id = HIPFUSE_HIPDNN_ENGINE_ID;
 constexpr const char* engine_name = "hipfuse";
-constexpr const char* interface_version = "1.2.0";  // the first with run-time scalars
+constexpr const char* interface_version = "1.3.0";  // the first that is offered tensors of any alignment
 constexpr int engine_plugin_type = 1;
 constexpr std::int32_t compiles_at_run_time = 0;
+constexpr std::int32_t supports_graph_capture = 2;
 
 thread_local std::array<char, HIPDNN_ERROR_STRING_MAX_LENGTH> last_message;
 
@@ -108,13 +111,16 @@ GraphSpec configured_graph(const Data* config, const Data* graph) {
         fail(ErrorCode::INVALID_VALUE, "the engine configuration is cut short or damaged");
     }
     check_engine(flatbuffers::GetRoot<wire::EngineConfig>(aligned.data())->engine_id());
-    return read_graph_binary(bytes_of(graph, "the graph"));
+    GraphSpec spec = read_graph_binary(bytes_of(graph, "the graph"));
+    // hipDNN's engines bake in a run-time scalar's value if it has one, and ignore any pointer.
+    for (TensorSpec& tensor : spec.tensors) tensor.is_runtime_scalar &= !tensor.constant;
+    return spec;
 }
 
 /// Any graph that cannot be read or run is declined. An error would keep hipDNN from asking other engines.
-bool accepts(std::string_view graph) {
+bool accepts(const Session& session, std::string_view graph) {
     try {
-        return !read_graph_binary(graph).nodes.empty();
+        return !read_graph_binary(graph).nodes.empty() && open_stream_device(session.stream) != nullptr;
     } catch (const Failure& reason) {
         record(Status::success, reason.what());
         return false;
@@ -206,8 +212,7 @@ Status hipdnnEnginePluginSetStream(Session* session, void* stream) {
 Status hipdnnEnginePluginGetApplicableEngineIds(Session* session, const Data* graph, std::int64_t* ids,
                                                 std::uint32_t room, std::uint32_t* count) {
     return status_of([&] {
-        not_null(session, "the handle");
-        list_engine(accepts(bytes_of(graph, "the graph")), ids, room, count);
+        list_engine(accepts(*not_null(session, "the handle"), bytes_of(graph, "the graph")), ids, room, count);
     });
 }
 
@@ -218,12 +223,13 @@ Status hipdnnEnginePluginGetEngineDetails(Session* session, std::int64_t id, con
         not_null(graph, "the graph");
         check_engine(id);
         // They are the same for every graph, so one copy serves the process.
-        static const flatbuffers::DetachedBuffer buffer = [] {
+        static constinit Lasting<flatbuffers::DetachedBuffer> lasting;
+        const flatbuffers::DetachedBuffer& buffer = lasting.get([] {
             flatbuffers::FlatBufferBuilder builder;
-            const auto notes = builder.CreateVector(&compiles_at_run_time, 1);
+            const auto notes = builder.CreateVector(std::vector{compiles_at_run_time, supports_graph_capture});
             builder.Finish(wire::CreateEngineDetails(builder, engine_id, {}, notes));
             return builder.Release();
-        }();
+        });
         result(details) = {buffer.data(), buffer.size()};
     });
 }
@@ -238,18 +244,19 @@ Status hipdnnEnginePluginDestroyEngineDetails(Session* session, Data* details) {
 Status hipdnnEnginePluginGetWorkspaceSize(Session* session, const Data* config, const Data* graph,
                                           std::size_t* bytes) {
     return status_of([&] {
-        not_null(session, "the handle");
-        result(bytes) =
-            compile_graph(configured_graph(config, graph), open_device()->target()).workspace_bytes;
+        void* const stream = not_null(session, "the handle")->stream;
+        const GraphSpec spec = configured_graph(config, graph);
+        result(bytes) = compile_graph(spec, open_stream_device(stream)->target()).workspace_bytes;
     });
 }
 
 Status hipdnnEnginePluginCreateExecutionContext(Session* session, const Data* config, const Data* graph,
                                                 Plan** plan) {
     return status_of([&] {
-        not_null(session, "the handle");
+        void* const stream = not_null(session, "the handle")->stream;
         Plan*& place = result(plan);
-        place = new Plan(configured_graph(config, graph), open_device());
+        GraphSpec spec = configured_graph(config, graph);
+        place = new Plan(std::move(spec), open_stream_device(stream));
     });
 }
 
