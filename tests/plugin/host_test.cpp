@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
+#include "codegen/graph/constants.hpp"
 #include "src/formats/graph_file.hpp"
-#include "src/model/constants.hpp"
 #include "tests/amd/stand_in/state.hpp"
 #include "tests/formats/sample.hpp"
 #include "tests/model/support.hpp"
