@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 # The graphs and the rules of measurement, which need no compiler and have tests of their own.
 add_library(hipfuse_workloads STATIC
     growth_graphs.cpp inference.cpp leading_dim.cpp statistics.cpp suites.cpp sweep.cpp timing.cpp
@@ -8,6 +6,10 @@ target_link_libraries(hipfuse_workloads PUBLIC hipfuse_reference hipfuse_formats
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.json)
 hipfuse_embed(hipfuse_workloads workload_files ${workloads})
 
+if(NOT HIPFUSE_BUILD_TOOLS)
+    return()
+endif()
+find_package(CLI11 REQUIRED)
 add_executable(bench_fusion
     floor.cpp gpu_driver.cpp growth.cpp main.cpp measure.cpp options.cpp speed_report.cpp static_figures.cpp
     table.cpp ../src/cli/files.cpp)

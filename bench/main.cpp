@@ -56,7 +56,8 @@ Report run(const Options& options) {
         save(workloads, options.save);
         return {};
     }
-    if (!options.target.empty()) return static_report(workloads, resolve_target(options.target));
+    if (!options.target.empty())
+        return static_report(workloads, resolve_target(options.target), options.clang);
     return speed_report(workloads, open_device(options.device),
                         {.is_quick = options.quick,
                          .is_replayed = options.replay,

@@ -42,6 +42,11 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
     auto* target = app.add_option(
         "--target", options.target,
         "Run nothing: inspect the code for an AMD target like gfx942, or set that of --growth");
+    app.add_option("--clang", options.clang,
+                   "With --target: compile with this clang, such as clang-22, not hipRTC")
+        ->type_name("PROGRAM")
+        ->needs(target)
+        ->excludes(growth);
     auto* save = app.add_option("--save", options.save, "Run nothing: write the graphs to a folder as JSON");
 
     graphs->excludes(sums, sweep, corners);

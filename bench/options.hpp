@@ -12,6 +12,7 @@ struct Options {
     std::string device;
     std::string filter;
     std::string target;
+    std::string clang;
     std::string save;
     std::int64_t tokens = 0;  // of --kernels; 0 if not given
     bool kernels = false;

@@ -13,43 +13,67 @@ namespace {
 constexpr int kib = 1024;
 constexpr int max_gpu_lanes = 1024;
 
+struct AmdFamily {
+    int wave_size;
+    Fp8Encoding fp8;
+    AmdInstructions instructions;
+    bool has_features = false;  // sramecc and xnack
+};
+
+constexpr AmdFamily gcn = {64, Fp8Encoding::none, {}, true};
+constexpr AmdFamily cdna2 = {64, Fp8Encoding::none, {.packed_float = true}, true};
+constexpr AmdFamily cdna3 = {64, Fp8Encoding::fnuz, {.packed_float = true}, true};
+constexpr AmdFamily cdna4 = {
+    64, Fp8Encoding::ocp, {.packed_float = true, .bfloat16 = true, .nan_maximum = true}, true};
+constexpr AmdFamily cdna5 = {
+    32, Fp8Encoding::ocp, {.packed_float = true, .bfloat16 = true, .nan_maximum = true, .dpp_xor = true}};
+constexpr AmdFamily rdna = {32, Fp8Encoding::none, {.dpp_xor = true}};
+constexpr AmdFamily rdna4 = {32, Fp8Encoding::ocp, {.nan_maximum = true, .dpp_xor = true}};
+
 struct AmdRow {
     const char* name;
-    int wave_size;
+    AmdFamily family;
     int compute_units;
     int lanes_per_unit;
     int register_kib;
     int shared_kib;
-    Fp8Encoding fp8;
-    bool has_features;  // sramecc and xnack
 };
 
 // From ROCm's GPU specifications and its table of data types. On RDNA a group runs on a pair of compute
 // units, so the pair is the unit here, as it is in HIP's own count; a group may declare half of the pair's
-// LDS.
+// LDS. They have no figures for gfx1153 and gfx1250, whose sizes are assumed.
 constexpr std::array amd_rows = {
-    AmdRow{"gfx906", 64, 60, 2560, 256, 64, Fp8Encoding::none, true},        // MI50
-    AmdRow{"gfx908", 64, 120, 2560, 256, 64, Fp8Encoding::none, true},       // MI100
-    AmdRow{"gfx90a", 64, 110, 2048, 512, 64, Fp8Encoding::none, true},       // one die of an MI250X
-    AmdRow{"gfx942", 64, 304, 2048, 512, 64, Fp8Encoding::fnuz, true},       // MI300X
-    AmdRow{"gfx950", 64, 256, 2048, 512, 160, Fp8Encoding::ocp, true},       // MI355X
-    AmdRow{"gfx1030", 32, 80 / 2, 2048, 512, 64, Fp8Encoding::none, false},  // RX 6900 XT
-    AmdRow{"gfx1100", 32, 96 / 2, 2048, 768, 64, Fp8Encoding::none, false},  // RX 7900 XTX
-    AmdRow{"gfx1151", 32, 40 / 2, 2048, 768, 64, Fp8Encoding::none, false},  // Radeon 8060S
-    AmdRow{"gfx1201", 32, 64 / 2, 2048, 768, 64, Fp8Encoding::ocp, false},   // RX 9070 XT
+    AmdRow{"gfx906", gcn, 60, 2560, 256, 64},        // MI50
+    AmdRow{"gfx908", gcn, 120, 2560, 256, 64},       // MI100
+    AmdRow{"gfx90a", cdna2, 110, 2048, 512, 64},     // one die of an MI250X
+    AmdRow{"gfx942", cdna3, 304, 2048, 512, 64},     // MI300X
+    AmdRow{"gfx950", cdna4, 256, 2048, 512, 160},    // MI355X
+    AmdRow{"gfx1030", rdna, 80 / 2, 2048, 512, 64},  // RX 6900 XT
+    AmdRow{"gfx1100", rdna, 96 / 2, 2048, 768, 64},  // RX 7900 XTX
+    AmdRow{"gfx1101", rdna, 60 / 2, 2048, 768, 64},  // RX 7800 XT
+    AmdRow{"gfx1102", rdna, 32 / 2, 2048, 512, 64},  // RX 7600
+    AmdRow{"gfx1103", rdna, 12 / 2, 2048, 512, 64},  // Radeon 780M
+    AmdRow{"gfx1150", rdna, 16 / 2, 2048, 512, 64},  // Radeon 890M
+    AmdRow{"gfx1151", rdna, 40 / 2, 2048, 768, 64},  // Radeon 8060S
+    AmdRow{"gfx1152", rdna, 8 / 2, 2048, 512, 64},   // Radeon 860M
+    AmdRow{"gfx1153", rdna, 8 / 2, 2048, 512, 64},
+    AmdRow{"gfx1200", rdna4, 32 / 2, 2048, 768, 64},  // RX 9060 XT
+    AmdRow{"gfx1201", rdna4, 64 / 2, 2048, 768, 64},  // RX 9070 XT
+    AmdRow{"gfx1250", cdna5, 256, 2048, 512, 64},
 };
 
 Target amd_target(const AmdRow& row) {
     return {.backend = Backend::hip,
             .name = row.name,
-            .wave_size = row.wave_size,
+            .wave_size = row.family.wave_size,
             .max_lanes = max_gpu_lanes,
             .compute_units = row.compute_units,
             .lanes_per_unit = row.lanes_per_unit,
             .registers_per_unit = row.register_kib * kib / 4,
             .shared_bytes = row.shared_kib * kib,
             .max_groups = UINT32_MAX / max_gpu_lanes,  // HIP counts a launch's lanes in 32 bits
-            .fp8 = row.fp8};
+            .fp8 = row.family.fp8,
+            .amd = row.family.instructions};
 }
 
 Target nvidia_target(std::string name, int compute_units, int lanes_per_unit, Fp8Encoding fp8) {
@@ -92,7 +116,7 @@ const Target* find_row(std::string_view architecture) {
 /// Checks a suffix like ":xnack-:sramecc+", and puts it in LLVM's order so that one target has one name.
 std::string canonical_features(std::string_view architecture, std::string_view suffix) {
     const auto row = std::ranges::find(amd_rows, architecture, &AmdRow::name);
-    if (row == amd_rows.end() || !row->has_features) {
+    if (row == amd_rows.end() || !row->family.has_features) {
         fail(ErrorCode::INVALID_VALUE, "target '{0}{1}': {0} takes no features", architecture, suffix);
     }
     std::string canonical;

@@ -12,6 +12,15 @@ enum class Backend : std::uint8_t { hip, cuda, cpu };
 /// The fp8 types that a machine's own instructions use. Kernels convert either kind on any target.
 enum class Fp8Encoding : std::uint8_t { none, fnuz, ocp };
 
+/// Instructions that only some AMD GPUs have. A kernel uses each if its compiler has it too.
+struct AmdInstructions {
+    bool packed_float = false;  // adds or multiplies two floats at once
+    bool bfloat16 = false;      // converts to it
+    bool nan_maximum = false;   // a maximum and a minimum that keep NaN
+    bool dpp_xor = false;       // DPP pairs any lanes of a row; before gfx10 it has only some patterns
+    bool operator==(const AmdInstructions&) const = default;
+};
+
 /// All that the compiler knows of a machine. Source and cuts depend on this row alone, never on a live card,
 /// so a cache filled on a build machine serves every card of the architecture.
 struct Target {
@@ -28,6 +37,7 @@ struct Target {
     bool early_launch = false;            // a kernel may start while its predecessor drains
     std::int64_t max_groups = INT64_MAX;  // per launch, for groups of max_lanes
     Fp8Encoding fp8 = Fp8Encoding::none;
+    AmdInstructions amd;
     bool operator==(const Target&) const = default;
 };
 

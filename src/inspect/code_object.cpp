@@ -13,7 +13,9 @@ namespace {
 
 // From LLVM's guide to its AMDGPU back end.
 constexpr Elf64_Word metadata_note = 32;
-constexpr std::size_t descriptor_mode_offset = 48;  // COMPUTE_PGM_RSRC1
+constexpr std::size_t descriptor_mode_offset = 48;   // COMPUTE_PGM_RSRC1
+constexpr std::size_t descriptor_setup_offset = 52;  // COMPUTE_PGM_RSRC2
+constexpr std::size_t descriptor_properties_offset = 56;
 constexpr unsigned mode_shift = 12;
 constexpr unsigned ieee_mode = 0xF0;  // two rounding modes of 0, then two subnormal modes of 3
 
@@ -85,7 +87,9 @@ CodeObject read_code_object(std::string_view binary) {
     const auto metadata = nlohmann::json::from_msgpack(elf.note(metadata_note));
     const auto& kernel = metadata.at("amdhsa.kernels").at(0);
     const std::string triple = metadata.at("amdhsa.target");
-    const auto mode = read_at<std::uint32_t>(elf.symbol(kernel.at(".symbol")), descriptor_mode_offset);
+    const std::string_view descriptor = elf.symbol(kernel.at(".symbol"));
+    const auto mode = read_at<std::uint32_t>(descriptor, descriptor_mode_offset);
+    const int properties = read_at<std::uint8_t>(descriptor, descriptor_properties_offset);
     CodeObject object = {
         .entry = kernel.at(".name"),
         .target = triple.substr(triple.find("gfx")),
@@ -96,6 +100,9 @@ CodeObject read_code_object(std::string_view binary) {
         .spilled_registers = kernel.value(".vgpr_spill_count", 0) + kernel.value(".sgpr_spill_count", 0),
         .scratch_bytes = kernel.at(".private_segment_fixed_size"),
         .shared_bytes = kernel.at(".group_segment_fixed_size"),
+        // Before it come the scratch buffer, the dispatch packet and the queue, if the kernel asks for them.
+        .arguments_register = 4 * (properties & 1) + (properties & 2) + (properties & 4) / 2,
+        .group_register = read_at<std::uint8_t>(descriptor, descriptor_setup_offset) >> 1 & 31,
         .has_ieee_mode = (mode >> mode_shift & 0xFF) == ieee_mode};
     for (const auto& parameter : kernel.value(".args", nlohmann::json::array())) {
         const std::string kind = parameter.at(".value_kind");

@@ -20,6 +20,8 @@ struct CodeObject {
     int spilled_registers = 0;
     int scratch_bytes = 0;
     int shared_bytes = 0;
+    int arguments_register = 0;  // the first of two scalar registers that start with the arguments' address
+    int group_register = 0;      // the one that starts with the group's number, before gfx12
     std::vector<ParameterSlot> parameters;  // without those that the runtime supplies
     bool has_ieee_mode = false;             // rounds to nearest even and keeps subnormals, in every width
 };

@@ -4,9 +4,6 @@
 
 #include <algorithm>
 
-#include "codegen/base/failure.hpp"
-#include "src/backend/backend.hpp"
-
 namespace hipfuse::inspect {
 namespace {
 
@@ -32,7 +29,8 @@ std::vector<std::string> unmet(std::initializer_list<std::pair<bool, std::string
 
 Inspection inspect_kernel(const ProgramKernel& kernel, const Target& target, std::string_view binary) {
     const CodeObject object = read_code_object(binary);
-    const InstructionCounts counts = count_instructions(binary);
+    Listing listing = disassemble(binary);
+    const InstructionCounts counts = count_instructions(listing);
     const auto faults = unmet({
         {object.target == target.name, "compiled for " + object.target},
         {object.wave_size == target.wave_size, fmt::format("waves of {} lanes", object.wave_size)},
@@ -49,22 +47,7 @@ Inspection inspect_kernel(const ProgramKernel& kernel, const Target& target, std
         {counts.wide_stores >= wide_operands(kernel.report, true), "too few 128-bit stores"},
         {counts.integer_divisions == 0, "an integer division"},
     });
-    const double per_element = static_cast<double>(counts.total) / kernel.report.elements_per_lane;
-    return {object, counts, occupancy(object, target), per_element, faults, waste};
-}
-
-std::vector<Inspection> inspect_program(const Program& program, const Target& target) {
-    if (target.backend != Backend::hip) {
-        fail(ErrorCode::INVALID_VALUE, "cannot inspect code for {}: name an AMD target, like gfx942",
-             target.name);
-    }
-    const auto compiler = open_compiler(target);
-    std::vector<Inspection> inspections;
-    inspections.reserve(program.kernels.size());
-    for (const ProgramKernel& kernel : program.kernels) {
-        inspections.push_back(inspect_kernel(kernel, target, compiler->compile(kernel.source)));
-    }
-    return inspections;
+    return {object, std::move(listing), counts, occupancy(object, target), faults, waste};
 }
 
 }  // namespace hipfuse::inspect

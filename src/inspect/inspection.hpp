@@ -12,16 +12,13 @@ namespace hipfuse::inspect {
 
 struct Inspection {
     CodeObject object;
+    Listing listing;
     InstructionCounts instructions;
-    double occupancy = 0;                 // the share of a compute unit's lanes that the kernel can fill
-    double instructions_per_element = 0;  // of the whole text, so paths that exclude each other add up
-    std::vector<std::string> faults;      // these would give a wrong result, or none
-    std::vector<std::string> waste;       // these cost speed that the schedule counted on
+    double occupancy = 0;             // the share of a compute unit's lanes that the kernel can fill
+    std::vector<std::string> faults;  // these would give a wrong result, or none
+    std::vector<std::string> waste;   // these cost speed that the schedule counted on
 };
 
 Inspection inspect_kernel(const ProgramKernel& kernel, const Target& target, std::string_view binary);
-
-/// Compiles and inspects each kernel, in launch order. Fails for a target that is not an AMD GPU.
-std::vector<Inspection> inspect_program(const Program& program, const Target& target);
 
 }  // namespace hipfuse::inspect

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "src/inspect/listing.hpp"
 
 namespace hipfuse::inspect {
 
@@ -14,9 +13,8 @@ struct InstructionCounts {
     int multiply_adds = 0;  // of floating-point numbers
 };
 
-/// The newest llvm-objdump, from ROCm or the system. Fails if there is none.
-std::string find_disassembler();
+InstructionCounts count_instructions(const Listing& listing);
 
-InstructionCounts count_instructions(std::string_view binary);
+bool mentions_any(std::string_view mnemonic, std::initializer_list<std::string_view> parts);
 
 }  // namespace hipfuse::inspect

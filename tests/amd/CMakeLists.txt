@@ -1,4 +1,4 @@
-hipfuse_add_test(amd_test hipfuse_inspect hipfuse_formats hipfuse_runtime hipfuse_reference)
+hipfuse_add_test(amd_test hipfuse_inspect hipfuse_runtime hipfuse_workloads)
 set_tests_properties(amd_test PROPERTIES SKIP_RETURN_CODE 77)
 
 # A run of amd_test's hidden cases, listed as skipped if the ROCm that it finds cannot serve it.
@@ -10,6 +10,11 @@ endfunction()
 
 foreach(target gfx90a gfx942 gfx1030 gfx1100 gfx1201)
     hipfuse_add_amd_test(${target} [graphs] AMD_TARGET=${target})
+endforeach()
+
+# The hipRTCs at hand know neither gfx950 nor gfx1250, and not all of gfx1201's instructions.
+foreach(target gfx950 gfx1201 gfx1250)
+    hipfuse_add_amd_test(clang_${target} [graphs] "AMD_TARGET=${target};AMD_CLANG=clang-22")
 endforeach()
 
 # The two versions differ in the layout of a device's properties. They stay out of lib/, where a program would take

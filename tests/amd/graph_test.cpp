@@ -1,28 +1,36 @@
 #include <algorithm>
-#include <filesystem>
 
+#include "bench/suites.hpp"
+#include "bench/timing.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
 #include "codegen/compile.hpp"
 #include "src/backend/hip/rocm.hpp"
 #include "src/backend/os/environment.hpp"
-#include "src/formats/graph_file.hpp"
+#include "src/inspect/budget.hpp"
+#include "src/inspect/clang.hpp"
 #include "src/inspect/inspection.hpp"
 #include "src/reference/cases.hpp"
 #include "src/runtime/kernel_store.hpp"
 #include "tests/backend/support.hpp"
 
-// Real graphs through real hipRTC, for the architecture that AMD_TARGET names.
+// Real graphs through real hipRTC, or the clang that AMD_CLANG names, for the architecture that AMD_TARGET
+// names.
 using namespace hipfuse;
 using namespace hipfuse::testing;
 using enum DataType;
 
 namespace {
 
+std::shared_ptr<const Compiler> compiler_for(const Target& target) {
+    const std::string clang = environment("AMD_CLANG");
+    return clang.empty() ? open_compiler(target) : inspect::open_clang(clang, target);
+}
+
 const Target& target() {
     static const Target chosen = open_or_skip([] {
         Target named = gpu_target(environment("AMD_TARGET"));
-        inspect::count_instructions(open_compiler(named)->compile(sample_kernel()));
+        inspect::disassemble(compiler_for(named)->compile(sample_kernel()));
         return named;
     });
     return chosen;
@@ -32,8 +40,9 @@ const Target& target() {
 std::vector<inspect::Inspection> inspect_graph(const GraphSpec& graph) {
     const Program program = compile_graph(graph, target());
     std::vector<inspect::Inspection> inspections;
+    static const auto compiler = compiler_for(target());
     for (const ProgramKernel& kernel : program.kernels) {
-        const auto binaries = obtain_binaries(*open_compiler(target()), std::array{&kernel.source});
+        const auto binaries = obtain_binaries(*compiler, std::array{&kernel.source});
         inspections.push_back(inspect::inspect_kernel(kernel, target(), *binaries[0]));
         CHECK(inspections.back().faults == std::vector<std::string>{});
     }
@@ -42,11 +51,27 @@ std::vector<inspect::Inspection> inspect_graph(const GraphSpec& graph) {
 }
 
 /// Older compilers must be right, but are not held to the schedule's speed.
-void check_no_waste(const GraphSpec& graph) {
-    const bool is_current = hip::rocm_version(hip::find_rocm().rtc) >= 60'300'000;
-    for (const inspect::Inspection& inspection : inspect_graph(graph)) {
-        if (is_current) CHECK(inspection.waste == std::vector<std::string>{});
+bool is_current() {
+    return !environment("AMD_CLANG").empty() || hip::rocm_version(hip::find_rocm().rtc) >= 60'300'000;
+}
+
+std::vector<inspect::Inspection> check_no_waste(const GraphSpec& graph) {
+    std::vector<inspect::Inspection> inspections = inspect_graph(graph);
+    for (const inspect::Inspection& inspection : inspections) {
+        if (is_current()) CHECK(inspection.waste == std::vector<std::string>{});
     }
+    return inspections;
+}
+
+/// Checks the waste too.
+double slots_per_byte(const bench::Workload& workload) {
+    const std::vector<inspect::Inspection> found = check_no_waste(workload.graph);
+    const Program program = compile_graph(workload.graph, target());
+    double slots = 0;
+    for (std::size_t id = 0; id < found.size(); ++id)
+        slots += inspect::slots_of(
+            inspect::count_issued(found[id].listing, found[id].object, program.kernels[id]), target());
+    return slots / static_cast<double>(workload.floor_bytes);
 }
 
 struct Builder {
@@ -66,15 +91,15 @@ struct Builder {
 
 }  // namespace
 
-TEST_CASE("every workload passes the inspection", "[.][graphs]") {
-    target();
-    int workloads = 0;
-    for (const auto& file : std::filesystem::directory_iterator("bench/workloads")) {
-        CAPTURE(file.path().string());
-        ++workloads;
-        check_no_waste(read_graph_file(file.path()));
+TEST_CASE("every workload and inference kernel passes the inspection", "[.][graphs][workloads]") {
+    std::vector<bench::Workload> workloads = bench::standard_workloads();
+    CHECK(workloads.size() >= 30);
+    for (const bench::Workload& kernel : bench::inference_workloads(16384)) workloads.push_back(kernel);
+    for (const bench::Workload& workload : workloads) {
+        CAPTURE(workload.graph.name);
+        const double slots = slots_per_byte(workload);
+        CHECK(slots > 0);
     }
-    CHECK(workloads >= 30);
 }
 
 TEST_CASE("slabs pass the inspection", "[.][graphs]") {

@@ -30,6 +30,7 @@ TEST_CASE("the inspection compares a binary with its schedule") {
     Sample sample("x * a + b");
     CHECK(sample.inspection().faults == Faults{});
     CHECK(sample.inspection().instructions.multiply_adds == 0);
+    CHECK(sample.inspection().occupancy == 1);
 
     sample.target.wave_size = 32;
     sample.kernel.launch.lanes = 128;
@@ -40,18 +41,6 @@ TEST_CASE("the inspection compares a binary with its schedule") {
     CHECK(sample.inspection().waste == Faults{"too few 128-bit loads", "too few 128-bit stores"});
     CHECK_THAT(failure_of([&] { inspect::read_code_object(sample.binary.substr(0, 100)); }),
                mentions("cut short"));
-}
-
-TEST_CASE("a program's figures come from its compiled kernels") {
-    Sample sample("x * a + b");
-    sample.kernel.report.elements_per_lane = 4;
-    const Program program = {.kernels = {sample.kernel, Sample("x / a").kernel}};
-    const auto inspections = inspect::inspect_program(program, sample.target);
-    REQUIRE(inspections.size() == 2);
-    CHECK(inspections[0].occupancy == 1);
-    CHECK(inspections[0].instructions_per_element * 4 == inspections[0].instructions.total);
-    CHECK(inspections[0].instructions.total < inspections[1].instructions.total);
-    CHECK_THAT(failure_of([&] { inspect::inspect_program(program, gpu_target("sm_90")); }), mentions("AMD"));
 }
 
 TEST_CASE("the inspection finds slow and wrong code") {

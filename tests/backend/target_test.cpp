@@ -38,7 +38,19 @@ TEST_CASE("the table has the vendors' figures") {
     CHECK(gpu_target("gfx950").shared_bytes == 163840);
     CHECK(gpu_target("gfx1201").wave_size == 32);
     CHECK(gpu_target("gfx1201").fp8 == Fp8Encoding::ocp);
+    CHECK(gpu_target("gfx1200").fp8 == Fp8Encoding::ocp);
     CHECK(gpu_target("sm_90").max_cluster == 8);
+    for (const auto& [name, units, kib] : {std::tuple("gfx1101", 30, 768),
+                                           {"gfx1102", 16, 512},
+                                           {"gfx1103", 6, 512},
+                                           {"gfx1150", 8, 512},
+                                           {"gfx1152", 4, 512},
+                                           {"gfx1200", 16, 768}}) {
+        CAPTURE(name);
+        CHECK(gpu_target(name).wave_size == 32);
+        CHECK(gpu_target(name).compute_units == units);
+        CHECK(gpu_target(name).registers_per_unit == kib * 256);
+    }
     CHECK_FALSE(gpu_target("sm_89").early_launch);
     for (const Target& target : gpu_targets()) {
         if (target.backend == Backend::hip) CHECK(target.max_groups * target.max_lanes < (1LL << 32));

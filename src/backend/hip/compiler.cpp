@@ -9,6 +9,7 @@
 #include "src/backend/gpu/binding.hpp"
 #include "src/backend/hip/calls.hpp"
 #include "src/backend/hip/hip.hpp"
+#include "src/backend/hip/options.hpp"
 #include "src/backend/hip/rocm.hpp"
 #include "src/backend/os/environment.hpp"
 
@@ -20,8 +21,6 @@ constexpr int version_without_header = 60'300'000;
 constexpr const char* no_header_option = "--hiprtc-no-builtin-header";
 /// Without its own header hipRTC lets clang include others, which a machine may not have.
 constexpr std::array options_without_header = {no_header_option, "-nogpuinc", "-nogpulib"};
-constexpr const char* architecture_option = "--offload-arch=";
-constexpr const char* wide_waves_option = "-mwavefrontsize64";
 
 /// clang quotes an option that it does not know.
 bool rejects(std::string_view log, std::string_view option) {
@@ -107,18 +106,7 @@ private:
 
 class HipCompiler final : public Compiler {
 public:
-    explicit HipCompiler(const Target& target)
-        : target_(target.name),
-          options_{architecture_option + target.name,
-                   "-O3",
-                   "-std=c++17",
-                   "-w",
-                   "-ffp-contract=off",
-                   "-fno-strict-aliasing",
-                   "-fno-gpu-flush-denormals-to-zero",
-                   "-fhip-fp32-correctly-rounded-divide-sqrt",
-                   "-fuse-cuid=none"} {
-        if (target.wave_size == 64) options_.emplace_back(wide_waves_option);
+    explicit HipCompiler(const Target& target) : target_(target.name), options_(clang_options(target)) {
         if (rtc_.version() >= version_without_header) {
             options_.insert(options_.end(), options_without_header.begin(), options_without_header.end());
         }
