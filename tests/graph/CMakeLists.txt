@@ -1,0 +1,1 @@
+hipfuse_add_test(graph_test hipfuse_model hipfuse_reference)
