@@ -61,7 +61,7 @@ constexpr std::array pointwise_table{
     ModeInfo{M::TANH_BWD, "tanh_bwd", 2, D::floating, P::none, false, 10, "activation.hpp", true},
     ModeInfo{M::TANH_FWD, "tanh_fwd", 1, D::floating, P::none, false, 13, "exponential.hpp", true},
     ModeInfo{M::MOD, "mod", 2, D::integer, P::none, false, 25, "modulo.hpp"},
-    ModeInfo{M::POW, "pow", 2, D::floating, P::none, false, 100, "power.hpp"},
+    ModeInfo{M::POW, "pow", 2, D::integer, P::none, false, 100, "power.hpp"},
     ModeInfo{M::COS, "cos", 1, D::floating, P::none, false, 30, "trigonometry.hpp"},
     ModeInfo{M::ROUND, "round", 1, D::integer, P::none, false, 1, "arithmetic.hpp"},
     ModeInfo{M::LOG1P, "log1p", 1, D::floating, P::none, false, 35, "logarithm.hpp"},
@@ -74,6 +74,23 @@ constexpr std::array pointwise_table{
     ModeInfo{M::SHIFT_RIGHT, "shift_right", 2, D::bits, P::none, false, 2, "bitwise.hpp"},
     ModeInfo{M::SHIFT_RIGHT_LOGICAL, "shift_right_logical", 2, D::bits, P::none, false, 2, "bitwise.hpp"},
     ModeInfo{M::BITCAST, "bitcast", 1, D::any, P::none, false, 1, ""},
+    ModeInfo{M::LOG2, "log2", 1, D::floating, P::none, false, 20, "logarithm.hpp"},
+    ModeInfo{M::LOG10, "log10", 1, D::floating, P::none, false, 22, "logarithm.hpp"},
+    ModeInfo{M::WRAP, "wrap", 1, D::any, P::none, false, 2, ""},
+    ModeInfo{M::EXP2, "exp2", 1, D::floating, P::none, false, 15, "power.hpp"},
+    ModeInfo{M::ERFC, "erfc", 1, D::floating, P::none, false, 55, "erfc.hpp"},
+    ModeInfo{M::CBRT, "cbrt", 1, D::floating, P::none, false, 45, "power.hpp"},
+    ModeInfo{M::ASIN, "asin", 1, D::floating, P::none, false, 25, "arcs.hpp"},
+    ModeInfo{M::ACOS, "acos", 1, D::floating, P::none, false, 25, "arcs.hpp"},
+    ModeInfo{M::ATAN2, "atan2", 2, D::floating, P::none, false, 35, "arcs.hpp"},
+    ModeInfo{M::SINH, "sinh", 1, D::floating, P::none, false, 40, "hyperbolic.hpp"},
+    ModeInfo{M::COSH, "cosh", 1, D::floating, P::none, false, 35, "hyperbolic.hpp"},
+    ModeInfo{M::ASINH, "asinh", 1, D::floating, P::none, false, 60, "hyperbolic.hpp"},
+    ModeInfo{M::ACOSH, "acosh", 1, D::floating, P::none, false, 50, "hyperbolic.hpp"},
+    ModeInfo{M::ATANH, "atanh", 1, D::floating, P::none, false, 50, "hyperbolic.hpp"},
+    ModeInfo{M::HYPOT, "hypot", 2, D::floating, P::none, false, 25, "power.hpp"},
+    ModeInfo{M::COPYSIGN, "copysign", 2, D::floating, P::none, false, 1, "copysign.hpp"},
+    ModeInfo{M::PHILOX, "philox", 2, D::bits, P::none, false, 20, "philox.hpp"},
 };
 
 constexpr std::array reduction_table{
@@ -110,6 +127,8 @@ bool allows_compute_type(ComputeDomain domain, DataType type) {
         case DataType::DOUBLE:
         case DataType::HALF:
         case DataType::BFLOAT16: return domain != D::bits;
+        case DataType::UINT32:
+        case DataType::UINT64:
         case DataType::INT32:
         case DataType::INT64: return domain != D::floating;
         case DataType::BOOLEAN: return domain == D::boolean || domain == D::any;

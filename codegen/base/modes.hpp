@@ -10,10 +10,10 @@ namespace hipfuse {
 /// The compute types that a mode accepts. Each of the first four includes those before it.
 enum class ComputeDomain : std::uint8_t {
     floating,  // float, double, half, bfloat16
-    integer,   // int32, int64
+    integer,   // int32, int64, uint32, uint64
     boolean,
     any,   // the mode skips the compute type
-    bits,  // int32 and int64 alone
+    bits,  // the four integer types alone
 };
 
 /// The parameters that a mode reads. If any is set, the formula gets all of them after its operands.

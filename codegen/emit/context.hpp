@@ -38,7 +38,7 @@ struct Context {
 };
 
 inline std::string_view register_name(DataType type) {
-    constexpr std::array names{"hf::F32", "hf::F64", "hf::I32", "hf::I64"};
+    constexpr std::array names{"hf::F32", "hf::F64", "hf::I32", "hf::I64", "hf::U32", "hf::U64"};
     return names[static_cast<std::size_t>(register_of(type))];
 }
 

@@ -16,6 +16,18 @@ constexpr int bundle_packs = 4;  // as in the prelude
 
 std::string memo_key(int step, const Element& element) { return fmt::format("step {} {}", step, element); }
 
+/// Such a comparison may become a minimum or maximum of a negated value: see `disguised` in the prelude.
+bool orders_computed_integers(const Kernel& kernel, const Kernel::Step& step) {
+    using enum PointwiseMode;
+    if (step.op != Op::mode || step.mode < CMP_GE || step.mode > CMP_LT) return false;
+    return std::ranges::any_of(step.operands, [&](int operand) {
+        const Kernel::Step& own = kernel.body[operand];
+        const bool is_given =
+            own.op == Op::load || own.op == Op::index || own.op == Op::scalar || own.op == Op::literal;
+        return !is_given && !is_floating(own.type);
+    });
+}
+
 }  // namespace
 
 Values::Values(const Context& context, Loads& loads) : context_(context), loads_(loads) {
@@ -130,6 +142,8 @@ std::string Values::compute(int step, const Element& element) {
     }
     std::vector<std::string> operands;
     for (const int operand : own.operands) operands.push_back(at(operand, element));
+    if (orders_computed_integers(context_.kernel, own))
+        operands[1] = fmt::format("hf::math::disguised({})", operands[1]);
     const std::string arguments = fmt::to_string(fmt::join(operands, ", "));
     const bool is_wide = size_of(register_of(own.type)) == 8;
 
@@ -147,9 +161,9 @@ std::string Values::compute(int step, const Element& element) {
         case Op::scatter: return operands[0];
         case Op::convert:
             if (const DataType from = context_.kernel.body[own.operands[0]].type;
-                own.type == DataType::FLOAT && !is_floating(from) && size_of(from) == 1 &&
+                own.type == DataType::FLOAT && !is_floating(from) && size_of(from) <= 2 &&
                 !context_.has_packs()) {
-                return writer.let("{}::from_byte({})", context_.codec(own.type), arguments);
+                return writer.let("{}::from_narrow({})", context_.codec(own.type), arguments);
             }
             return writer.let("{}::from({})", context_.codec(own.type), arguments);
         case Op::select: writer.require("types.hpp"); return writer.let("hf::select({})", arguments);
@@ -158,6 +172,8 @@ std::string Values::compute(int step, const Element& element) {
                 return writer.let("{}::decode({}::encode({}))", context_.codec(own.type),
                                   context_.codec(own.cast_from), arguments);
             }
+            if (own.mode == PointwiseMode::WRAP)
+                return writer.let("{}::wrap({})", context_.codec(own.type), arguments);
             writer.require(find_mode(own.mode)->header);
             return writer.let("hf::op::{}({})", find_mode(own.mode)->name, arguments);
         default: throw std::logic_error("a reduction's result is used before its sweep has ended");

@@ -58,9 +58,28 @@ int Formulas::constant(Constant value, T type) {
     return convert(scalar(value.type, {.bits = value.bits}), type);
 }
 
+int Formulas::compare_with_uint64(M mode, std::span<const int> inputs, int signed_side) {
+    const bool holds_if_negative =
+        mode == M::CMP_NEQ ||
+        (signed_side == 0 ? mode == M::CMP_LT || mode == M::CMP_LE : mode == M::CMP_GT || mode == M::CMP_GE);
+    const int value = convert(inputs[signed_side], T::INT64);
+    const int sign_test =
+        apply(holds_if_negative ? M::CMP_LT : M::CMP_GE, T::INT64, {value, integer(T::INT64, 0)});
+    const int unsigned_test =
+        apply(mode, T::UINT64, {convert(inputs[0], T::UINT64), convert(inputs[1], T::UINT64)});
+    return apply(holds_if_negative ? M::LOGICAL_OR : M::LOGICAL_AND, T::INT32, {sign_test, unsigned_test});
+}
+
 int Formulas::pointwise(const NodeSpec& node, const PointwiseOp& op, std::span<const int> inputs) {
     const T output_type = spec_.tensors[node.output].type;
     if (op.mode == M::IDENTITY) return inputs[0];
+    if (op.mode == M::WRAP) {
+        const T source = graph_.values[inputs[0]].type;
+        if (is_floating(source) || !is_integer(output_type) ||
+            range_of(output_type).contains(range_of(source)))
+            return inputs[0];
+        return elementwise(Op::mode, output_type, M::WRAP, {inputs[0]});
+    }
     if (op.mode == M::BITCAST) {
         // The value may have a narrower type than its tensor.
         const T source = spec_.tensors[node.inputs[0]].type;
@@ -77,7 +96,9 @@ int Formulas::pointwise(const NodeSpec& node, const PointwiseOp& op, std::span<c
         const T left = spec_.tensors[node.inputs[0]].type;
         const T right = spec_.tensors[node.inputs[1]].type;
         if (!is_floating(left) && !is_floating(right)) {
-            compute = left == T::INT64 || right == T::INT64 ? T::INT64 : T::INT32;
+            const std::optional<T> common = common_integer_type(left, right);
+            if (!common) return compare_with_uint64(op.mode, inputs, left == T::UINT64 ? 1 : 0);
+            compute = widest_type(register_of(*common));
         }
     }
     std::vector<int> operands;

@@ -28,6 +28,9 @@ public:
     AxisMask reduced_axes(const NodeSpec& node) const;
 
 private:
+    /// No type holds the values of both operands.
+    int compare_with_uint64(PointwiseMode mode, std::span<const int> inputs, int signed_side);
+
     /// What a reduction combines in place of the element x.
     int term(ReductionMode mode, DataType type, int x);
 

@@ -17,8 +17,8 @@ using T = DataType;
 bool is_widening(T from, T to) {
     if (from == to) return true;
     if (register_of(from) != register_of(to)) return false;
-    const bool from_fp8 = is_floating(from) && size_of(from) == 1;
-    return to == T::FLOAT || to == T::INT32 || from == T::BOOLEAN || (from_fp8 && size_of(to) == 2);
+    if (!is_floating(from)) return range_of(to).contains(range_of(from));
+    return to == T::FLOAT || (size_of(from) == 1 && size_of(to) == 2);
 }
 
 void widen(Shape& shape, const Shape& other) {
@@ -75,9 +75,9 @@ int ValueMaker::literal(T type, double number) {
     } else if (type == T::DOUBLE) {
         bits = std::bit_cast<std::int64_t>(number);
     } else if (number == infinity) {
-        bits = type == T::INT64 ? INT64_MAX : type == T::INT32 ? INT32_MAX : 1;
+        bits = static_cast<std::int64_t>(range_of(type).highest);
     } else if (number == -infinity) {
-        bits = type == T::INT64 ? INT64_MIN : type == T::INT32 ? INT32_MIN : 0;
+        bits = range_of(type).lowest;
     } else {
         bits = static_cast<std::int64_t>(number);
     }

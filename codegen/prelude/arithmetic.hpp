@@ -58,10 +58,10 @@ HF_FN T div(T a, T b) {
     if constexpr (math::is_floating<T>) {
         return a / b;
     } else {
-        const auto would_trap = (b == 0) | (b == -1);
+        const auto would_trap = (b == 0) | (b == math::as<T>(math::is_unsigned<T> ? 0 : -1));
         const T safe = would_trap ? math::as<T>(1) : b;
-        if constexpr (HF_PACK > 1 &&
-                      math::same<T, I32>) {  // no CPU divides a pack of integers; double is exact
+        // No CPU divides a pack of integers, and double is exact.
+        if constexpr (HF_PACK > 1 && sizeof(T) == sizeof(I32)) {
             return would_trap ? mul(a, b)
                               : math::convert<T>(math::convert<F64>(a) / math::convert<F64>(safe));
         }

@@ -39,14 +39,15 @@ HF_FN T shift_left(T a, T count) {
 }
 
 template <class T>
-HF_FN T shift_right(T a, T count) {
-    return a >> (math::bits_of(count) > math::top_bit<T> ? math::as<T>(math::top_bit<T>) : count);
-}
-
-template <class T>
 HF_FN T shift_right_logical(T a, T count) {
     const auto places = math::bits_of(count);
     return places > math::top_bit<T> ? T{} : bit_cast<T>(math::bits_of(a) >> (places & math::top_bit<T>));
+}
+
+template <class T>
+HF_FN T shift_right(T a, T count) {
+    if constexpr (math::is_unsigned<T>) return shift_right_logical(a, count);
+    return a >> (math::bits_of(count) > math::top_bit<T> ? math::as<T>(math::top_bit<T>) : count);
 }
 
 }  // namespace hf::op

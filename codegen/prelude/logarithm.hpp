@@ -1,4 +1,4 @@
-// LOG and LOG1P.
+// LOG, LOG2, LOG10 and LOG1P.
 #pragma once
 
 #include "approximate.hpp"
@@ -25,8 +25,9 @@ HF_FN Factored<T> factor(T x) {
             bit_cast<T>(bits - ((field - Traits<T>::bias) << fraction_bits)) - 1};
 }
 
+/// ln(1 + f), for the f of a factored number.
 template <class T>
-HF_FN T log_of_factors(T exponent, T f) {
+HF_FN T log_near_one(T f) {
     T series;
     if constexpr (is_single<T>) {
         series = polynomial(f, 0.0876781717, -0.143089011, 0.149065152, -0.165698573, 0.199631885,
@@ -39,7 +40,12 @@ HF_FN T log_of_factors(T exponent, T f) {
             0.11111111062469538, -0.12499999640241252, 0.14285714280927334, -0.16666666670768365,
             0.2000000000006701, -0.24999999999979533, 0.3333333333333311, -0.5000000000000002);
     }
-    return fma(exponent, 0.6931471805599453, fma(series * f, f, f));
+    return fma(series * f, f, f);
+}
+
+template <class T>
+HF_FN T log_of_factors(T exponent, T f) {
+    return fma(exponent, 0.6931471805599453, log_near_one(f));
 }
 
 /// `ordinary` where x is positive and finite, and elsewhere the logarithm of x.
@@ -56,6 +62,23 @@ template <class T>
 HF_FN T log(T x) {
     const auto parts = math::factor(x);
     return math::log_or_limit(x, math::log_of_factors(parts.exponent, parts.f));
+}
+
+template <class T>
+HF_FN T log2(T x) {
+    const auto parts = math::factor(x);
+    return math::log_or_limit(x, math::fma(math::log_near_one(parts.f), math::log2_e, parts.exponent));
+}
+
+/// What is added last is small beside a whole result, so a power of ten rounds to its exponent.
+template <class T>
+HF_FN T log10(T x) {
+    constexpr double log10_2 = 0.3010299956639812;
+    constexpr double log10_2_tail = math::is_single<T> ? -1.43209889e-8 : -2.8037281277851703e-18;
+    const auto parts = math::factor(x);
+    const T rest = math::fma(math::log_near_one(parts.f), 0.4342944819032518,
+                             parts.exponent * math::as<T>(log10_2_tail));
+    return math::log_or_limit(x, math::fma(parts.exponent, log10_2, rest));
 }
 
 template <class T>

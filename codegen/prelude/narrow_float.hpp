@@ -18,10 +18,11 @@ HF_FN F32 round_to_odd(X x) {
         return bit_cast<F32>(toward_zero | bits_of(truth(back != x)));
     } else {
         // First to odd in integers, so that the conversion is exact.
-        constexpr bool is_long = same<X, I64>;
+        constexpr bool is_long = sizeof(X) == sizeof(I64);
         constexpr typename Traits<X>::Element spare = is_long ? 0x7FF : 0xFF,
                                               exact = 1LL << (is_long ? 53 : 24);
-        x = bits_of(x) + exact > 2 * exact ? (x | ((x & spare) + spare)) & ~spare : x;
+        constexpr auto below_zero = is_unsigned<X> ? 0 : exact;
+        x = bits_of(x) + below_zero > exact + below_zero ? (x | ((x & spare) + spare)) & ~spare : x;
         if constexpr (is_long) return round_to_odd(convert<F64>(x));
         return convert<F32>(x);
     }

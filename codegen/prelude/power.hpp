@@ -1,29 +1,11 @@
-// POW, as exp(y ln x). The exponent may reach the hundreds, so the logarithm needs more than T's precision.
+// POW, EXP2, CBRT and HYPOT. POW is exp(y ln x), whose exponent may reach the hundreds, so the logarithm
+// needs more than T's precision.
 #pragma once
 
 #include "logarithm.hpp"
+#include "twofold.hpp"
 
 namespace hf::math {
-
-/// A sum that is left unevaluated, in which `low` is about a rounding error of `high`.
-template <class T>
-struct Twofold {
-    T high;
-    T low;
-};
-
-/// a is zero, or the larger.
-template <class T>
-HF_FN Twofold<T> twofold_sum(Twofold<T> a, Twofold<T> b) {
-    const T high = a.high + b.high;
-    return {high, a.high - high + b.high + (a.low + b.low)};
-}
-
-template <class T>
-HF_FN Twofold<T> twofold_product(Twofold<T> a, Twofold<T> b) {
-    const T high = a.high * b.high;
-    return {high, fma(a.high, b.low, fma(a.low, b.high, fma(a.high, b.high, -high)))};
-}
 
 /// For a positive finite x. ln(1 + f) = 2 atanh(s) = 2s + s^3 (2/3 + 2/5 s^2 + ...), where s = f / (2 + f).
 template <class T>
@@ -51,17 +33,29 @@ HF_FN Twofold<T> twofold_log(T x) {
 }
 
 template <class T>
-HF_FN T twofold_exp(Twofold<T> x) {
-    const T far = as<T>((Traits<T>::bias + 62) * ln2);  // the result is zero or infinite by then
-    const auto is_far = abs(x.high) > far;
-    const T high = is_far ? with_sign(far, x.high) : x.high;
-    const T scaled = high * as<T>(log2_e);
-    const T lost = less_ln2_times(high, scaled) + (is_far ? T{} : x.low);
+HF_FN T floating_power(T x, T y) {
+    const T size = abs(x);
+    Twofold<T> logarithm = twofold_log(size);
+    logarithm.high = log_or_limit(size, logarithm.high);
+    const T one = as<T>(1);
+    const T magnitude = size == 1 ? one : twofold_exp(twofold_product(logarithm, {y, T{}}));
 
-    // The last product alone may overflow or underflow.
-    const T shift = abs(scaled) > 100 ? with_sign(as<T>(64), scaled) : T{};
-    const T power = exp2(scaled - shift);
-    return fma(power, lost, power) * (shift == 0 ? as<T>(1) : shift > 0 ? as<T>(0x1p64) : as<T>(0x1p-64));
+    const auto is_whole = floor(y) == y;
+    const auto is_odd = is_whole & (floor(y * 0.5F) * 2 != y);
+    const auto has_no_root = (x < 0) & (size < infinity<T>()) & (floor(y) != y);
+    return y == 0 ? one : has_no_root ? not_a_number<T>() : is_odd ? with_sign(magnitude, x) : magnitude;
+}
+
+/// By repeated squaring. A negative exponent leaves 0, but of 1 and -1, where only its parity matters.
+template <class T>
+HF_FN T integer_power(T x, T y) {
+    Bits<T> square = bits_of(x);
+    Bits<T> product = as<Bits<T>>(1);
+    for (Bits<T> rest = bits_of(y < 0 ? y & 1 : y); any(rest != 0); rest >>= 1) {
+        product = (rest & 1) != 0 ? product * square : product;
+        square *= square;
+    }
+    return ((y < 0) & (x != 1) & (x != as<T>(-1))) ? T{} : bit_cast<T>(product);
 }
 
 }  // namespace hf::math
@@ -70,19 +64,55 @@ namespace hf::op {
 
 template <class T>
 HF_FN T pow(T x, T y) {
-    const T size = math::abs(x);
-    math::Twofold<T> logarithm = math::twofold_log(size);
-    logarithm.high = math::log_or_limit(size, logarithm.high);
-    const T one = math::as<T>(1);
-    const T magnitude = size == 1 ? one : math::twofold_exp(math::twofold_product(logarithm, {y, T{}}));
+    if constexpr (math::is_floating<T>) {
+        return math::floating_power(x, y);
+    } else {
+        return math::integer_power(x, y);
+    }
+}
 
-    const auto is_whole = math::floor(y) == y;
-    const auto is_odd = is_whole & (math::floor(y * 0.5F) * 2 != y);
-    const auto has_no_root = (x < 0) & (size < math::infinity<T>()) & (math::floor(y) != y);
-    return y == 0        ? one
-           : has_no_root ? math::not_a_number<T>()
-           : is_odd      ? math::with_sign(magnitude, x)
-                         : magnitude;
+template <class T>
+HF_FN T exp2(T x) {
+    const T far = math::as<T>(math::Traits<T>::bias + 62);
+    x = math::abs(x) > far ? math::with_sign(far, x) : x;
+    const T whole = math::nearest(x);
+    return math::scaled_by(math::exp2(x - whole), whole);
+}
+
+/// One step of Newton's method, from an exact residual.
+template <class T>
+HF_FN T cbrt(T x) {
+    const T size = math::abs(x);
+    const auto parts = math::factor(size);
+    const T third = math::as<T>(1. / 3);
+    const T exponent = math::nearest(parts.exponent * third);
+    const T left = math::fma(exponent, -3, parts.exponent);
+    const T cube = (1 + parts.f) * math::power_of_two(left);
+    const T estimate = math::exp2(math::fma(math::log_near_one(parts.f), math::log2_e, left) * third);
+    const T square = estimate * estimate;
+    const T residual =
+        math::fma(math::fma(-estimate, estimate, square), estimate, math::fma(-square, estimate, cube));
+    const T root =
+        math::fma(residual * third, math::inverse(square), estimate) * math::power_of_two(exponent);
+    return ((size > 0) & (size < math::infinity<T>())) ? math::with_sign(root, x) : x;
+}
+
+template <class T>
+HF_FN T hypot(T a, T b) {
+    using math::as;
+    const T up = as<T>(math::is_single<T> ? 0x1p90 : 0x1p700);
+    const T down = as<T>(math::is_single<T> ? 0x1p-90 : 0x1p-700);
+    const T limit = as<T>(math::is_single<T> ? 0x1p40 : 0x1p300);
+    a = math::abs(a);
+    b = math::abs(b);
+    const T longer = a > b ? a : b;
+    const auto is_large = longer > limit;
+    const auto is_small = longer * limit < 1;
+    const T scale = is_large ? down : is_small ? up : as<T>(1);
+    const T x = longer * scale;
+    const T y = (a > b ? b : a) * scale;
+    const T length = math::sqrt(math::fma(x, x, y * y)) * (is_large ? up : is_small ? down : as<T>(1));
+    return ((a == math::infinity<T>()) | (b == math::infinity<T>())) ? math::infinity<T>() : length;
 }
 
 }  // namespace hf::op

@@ -19,6 +19,8 @@ template <class T>
 constexpr bool is_single = same<T, F32>;
 template <class T>
 constexpr bool is_floating = same<T, F32> || same<T, F64>;
+template <class T>
+constexpr bool is_unsigned = same<T, U32> || same<T, U64>;
 
 template <class T>
 struct Traits;
@@ -42,6 +44,16 @@ struct Traits<I32> {
 template <>
 struct Traits<I64> {
     using Element = i64;
+    using Bits = U64;
+};
+template <>
+struct Traits<U32> {
+    using Element = u32;
+    using Bits = U32;
+};
+template <>
+struct Traits<U64> {
+    using Element = u64;
     using Bits = U64;
 };
 template <class T>

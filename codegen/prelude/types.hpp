@@ -17,8 +17,9 @@ struct NativeFloat {
     static HF_FN Value from(X x) {
         return math::convert<Value>(x);
     }
-    /// Two additions, since a GPU converts integers at an eighth of the rate at which it adds.
-    static HF_FN F32 from_byte(I32 x) { return bit_cast<F32>(x + 0x4B400000) - 0x1.8p23F; }
+    /// Of up to 16 bits. Two additions, since a GPU converts integers at an eighth of the rate at which it
+    /// adds.
+    static HF_FN F32 from_narrow(I32 x) { return bit_cast<F32>(x + 0x4B400000) - 0x1.8p23F; }
 };
 
 using Float = NativeFloat<float, u32>;

@@ -23,6 +23,11 @@ enum class DataType {
     BOOLEAN = 16,
     FP8_E4M3_FNUZ = 17,
     FP8_E5M2_FNUZ = 18,
+    // hipfuse's own types, which leave hipDNN room to grow.
+    INT16 = 100,
+    UINT16 = 101,
+    UINT32 = 102,
+    UINT64 = 103,
 };
 
 enum class PointwiseMode {
@@ -90,6 +95,23 @@ enum class PointwiseMode {
     SHIFT_RIGHT = 108,
     BITCAST = 109,
     SHIFT_RIGHT_LOGICAL = 110,
+    LOG2 = 111,
+    LOG10 = 112,
+    WRAP = 113,
+    EXP2 = 114,
+    ERFC = 115,
+    CBRT = 116,
+    ASIN = 117,
+    ACOS = 118,
+    ATAN2 = 119,
+    SINH = 120,
+    COSH = 121,
+    ASINH = 122,
+    ACOSH = 123,
+    ATANH = 124,
+    HYPOT = 125,
+    COPYSIGN = 126,
+    PHILOX = 127,
 };
 
 enum class ReductionMode {

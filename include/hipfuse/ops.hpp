@@ -34,6 +34,7 @@ public:
         } else {
             type_ = std::is_same_v<Number, bool> ? DataType::BOOLEAN : DataType::INT64;
             number_ = static_cast<std::int64_t>(number);
+            if (std::is_unsigned_v<Number> && static_cast<std::int64_t>(number) < 0) type_ = DataType::UINT64;
         }
     }
 
@@ -76,8 +77,13 @@ HIPFUSE_API TensorPtr output(const Expr& x, const std::string& name, const Shape
 HIPFUSE_API Expr pointwise(PointwiseMode mode, const std::vector<Expr>& operands);
 HIPFUSE_API Expr pointwise(const PointwiseAttributes& attributes, const std::vector<Expr>& operands);
 
+/// Any function or mode of docs/functions.md, such as `elementwise("atan2", {y, x})`.
+HIPFUSE_API Expr elementwise(const std::string& name, const std::vector<Expr>& operands);
+
 /// Rounds to the type. An integer type truncates and saturates.
 HIPFUSE_API Expr cast(const Expr& x, DataType type);
+/// As `cast`, but from one integer type to another it keeps the low bits.
+HIPFUSE_API Expr wrap(const Expr& x, DataType type);
 /// The same bits as a type of the same size.
 HIPFUSE_API Expr bitcast(const Expr& x, DataType type);
 HIPFUSE_API Expr where(const Expr& condition, const Expr& if_true, const Expr& if_false);
@@ -129,6 +135,54 @@ HIPFUSE_API Expr relu(const Expr& x);
 HIPFUSE_API Expr sigmoid(const Expr& x);
 HIPFUSE_API Expr silu(const Expr& x);
 HIPFUSE_API Expr gelu(const Expr& x);
+
+HIPFUSE_API Expr trunc(const Expr& x);
+HIPFUSE_API Expr sign(const Expr& x);
+HIPFUSE_API Expr signbit(const Expr& x);
+HIPFUSE_API Expr square(const Expr& x);
+HIPFUSE_API Expr cbrt(const Expr& x);
+HIPFUSE_API Expr exp2(const Expr& x);
+HIPFUSE_API Expr log2(const Expr& x);
+HIPFUSE_API Expr log10(const Expr& x);
+HIPFUSE_API Expr asin(const Expr& x);
+HIPFUSE_API Expr acos(const Expr& x);
+HIPFUSE_API Expr atan(const Expr& x);
+HIPFUSE_API Expr sinh(const Expr& x);
+HIPFUSE_API Expr cosh(const Expr& x);
+HIPFUSE_API Expr asinh(const Expr& x);
+HIPFUSE_API Expr acosh(const Expr& x);
+HIPFUSE_API Expr atanh(const Expr& x);
+HIPFUSE_API Expr erfc(const Expr& x);
+HIPFUSE_API Expr isnan(const Expr& x);
+HIPFUSE_API Expr isinf(const Expr& x);
+HIPFUSE_API Expr isfinite(const Expr& x);
+HIPFUSE_API Expr floor_divide(const Expr& a, const Expr& b);
+HIPFUSE_API Expr remainder(const Expr& a, const Expr& b);
+HIPFUSE_API Expr atan2(const Expr& a, const Expr& b);
+HIPFUSE_API Expr hypot(const Expr& a, const Expr& b);
+HIPFUSE_API Expr copysign(const Expr& a, const Expr& b);
+HIPFUSE_API Expr nextafter(const Expr& a, const Expr& b);
+HIPFUSE_API Expr logaddexp(const Expr& a, const Expr& b);
+HIPFUSE_API Expr lerp(const Expr& start, const Expr& end, const Expr& weight);
+HIPFUSE_API Expr isclose(const Expr& a, const Expr& b, const Expr& relative = 1e-5,
+                         const Expr& absolute = 1e-8);
+/// By default the infinities become the type's largest and lowest numbers.
+HIPFUSE_API Expr nan_to_num(const Expr& x, const Expr& nan = 0, const std::optional<Expr>& positive = {},
+                            const std::optional<Expr>& negative = {});
+
+// Random numbers, which depend on the seed, the offset and an element's row-major place alone. The seed and
+// the offset are integers: numbers, run-time scalars or inputs of one element.
+
+/// From 0 up to but not including 1.
+HIPFUSE_API Expr uniform(Graph& graph, const Shape& shape, const Expr& seed, const Expr& offset,
+                         DataType type = DataType::FLOAT);
+HIPFUSE_API Expr normal(Graph& graph, const Shape& shape, const Expr& seed, const Expr& offset,
+                        DataType type = DataType::FLOAT);
+/// In the type of `x` and in its shape, which may vary.
+HIPFUSE_API Expr uniform_like(const Expr& x, const Expr& seed, const Expr& offset);
+HIPFUSE_API Expr normal_like(const Expr& x, const Expr& seed, const Expr& offset);
+/// Zero with the given probability, and else `x / (1 - probability)`.
+HIPFUSE_API Expr dropout(const Expr& x, const Expr& probability, const Expr& seed, const Expr& offset);
 
 // Reductions
 

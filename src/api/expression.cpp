@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "codegen/base/types.hpp"
+#include "codegen/graph/functions.hpp"
 #include "codegen/graph/tensor_rules.hpp"
 #include "src/model/linked_dims.hpp"
 
@@ -18,8 +19,14 @@ int kind_of(T type) { return is_floating(type) ? 2 : type == T::BOOLEAN ? 0 : 1;
 T promote(T a, T b) {
     if (a == b) return a;
     if (kind_of(a) != kind_of(b)) return kind_of(a) > kind_of(b) ? a : b;
-    if (size_of(a) != size_of(b)) return size_of(a) > size_of(b) ? a : b;
-    return is_floating(a) ? T::FLOAT : T::INT32;
+    if (!is_floating(a)) {
+        const std::optional<T> common = common_integer_type(a, b);
+        if (!common)
+            reject("promotion", "no type holds both {} and {}; cast one", find_type(a)->name,
+                   find_type(b)->name);
+        return *common;
+    }
+    return size_of(a) == size_of(b) ? T::FLOAT : size_of(a) > size_of(b) ? a : b;
 }
 
 int strength_of(const ops::Expr& x) { return !x.tensor() ? 0 : x.is_weak() ? 1 : 2; }
@@ -55,8 +62,12 @@ Call::Call(std::string_view function, std::span<const ops::Expr> operands)
 
 Value Call::value(const ops::Expr& x, DataType type_of_number) const {
     Draft& draft = GraphAccess::draft(graph_);
-    if (!x.tensor()) return draft.builder().literal(ExprAccess::number(x), type_of_number);
-    return {draft.tensor_of(x.tensor()), x.shape().empty()};
+    if (x.tensor()) return {draft.tensor_of(x.tensor()), x.shape().empty()};
+    Builder& builder = draft.builder();
+    if (x.type() != T::UINT64) return builder.literal(ExprAccess::number(x), type_of_number);
+    // No constant is unsigned, so a number past int64 travels as its bits.
+    const Value bits = builder.literal(ExprAccess::number(x), T::INT64);
+    return builder.convert(wrapping_cast(builder, bits, T::UINT64), type_of_number);
 }
 
 void check_type(std::string_view function, DataType type) {
@@ -65,10 +76,7 @@ void check_type(std::string_view function, DataType type) {
     if (info->bytes == 0) reject(function, "the data type {} is not supported", info->name);
 }
 
-DataType working_type(DataType type) {
-    if (type == T::DOUBLE || type == T::INT64) return type;
-    return is_floating(type) ? T::FLOAT : T::INT32;
-}
+DataType working_type(DataType type) { return widest_type(register_of(type)); }
 
 DataType common_type(std::span<const ops::Expr> operands) {
     const int strongest = strength_of(*std::ranges::max_element(operands, {}, strength_of));

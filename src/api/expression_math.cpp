@@ -5,6 +5,7 @@
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/graph/functions.hpp"
 #include "codegen/graph/shape_inference.hpp"
 #include "src/api/expression.hpp"
 #include "src/api/lowering.hpp"
@@ -16,53 +17,58 @@ using namespace detail;
 using M = PointwiseMode;
 using T = DataType;
 
+/// An unsigned number past int64 is held as its bits.
 bool fits(const Expr& number, T type) {
     const auto* value = std::get_if<std::int64_t>(&ExprAccess::number(number));
-    if (value == nullptr) return true;
-    if (type == T::INT8) return std::in_range<std::int8_t>(*value);
-    if (type == T::UINT8) return std::in_range<std::uint8_t>(*value);
-    return type != T::INT32 || std::in_range<std::int32_t>(*value);
+    if (value == nullptr || !is_integer(type)) return true;
+    return number.type() == T::UINT64 ? type == T::UINT64 : range_of(type).contains(*value);
 }
 
-/// The operands' values, with each number as a literal for computing in this type.
-Builder::Values values_of(const Call& call, std::span<const Expr> operands, T type) {
+/// The operands' values, with each number as a literal for computing in this type. Integers of any types
+/// compare exactly, so there a number may keep its own.
+Builder::Values values_of(const Call& call, std::span<const Expr> operands, T type,
+                          bool is_predicate = false) {
     Builder::Values values;
     for (const Expr& operand : operands) {
-        if (!operand.tensor() && !fits(operand, type)) {
+        const bool is_in_range = operand.tensor() || fits(operand, type);
+        if (!is_in_range && !is_predicate) {
+            const std::int64_t number = std::get<std::int64_t>(ExprAccess::number(operand));
             fail(ErrorCode::INVALID_VALUE,
                  "the number {} is out of range for {}; cast the tensor to a wider type",
-                 std::get<std::int64_t>(ExprAccess::number(operand)), find_type(type)->name);
+                 operand.type() == T::UINT64 ? std::to_string(static_cast<std::uint64_t>(number))
+                                             : std::to_string(number),
+                 find_type(type)->name);
         }
-        values.push_back(call.value(operand, working_type(type)));
+        values.push_back(call.value(operand, is_in_range ? working_type(type) : operand.type()));
     }
     return values;
 }
 
-/// The type that a mode computes for its operands.
-T operand_type(const ModeInfo& mode, const PointwiseOp& op, std::span<const Expr> operands) {
-    const T type = common_type(operands);
-    if (is_floating(type)) return type;
-    const bool has_clips = op.relu_lower_clip || op.relu_upper_clip || op.relu_lower_clip_slope;
-    if (!allows_compute_type(mode.domain, T::INT32) || (mode.mode == M::RELU_FWD && has_clips))
-        return T::FLOAT;
-    const auto is_in_range = [&](const Expr& x) { return x.tensor() || fits(x, type); };
-    return mode.is_predicate && !std::ranges::all_of(operands, is_in_range) ? T::INT64 : type;
+/// The type that a function computes for its operands.
+T operand_type(const FunctionInfo& function, std::span<const Expr> operands) {
+    const bool needs_floats = function.domain == ComputeDomain::floating;
+    const auto is_floating_value = [](const Expr& x) { return is_floating(x.type()); };
+    if (std::ranges::any_of(operands, is_floating_value)) return common_type(operands);
+    if (needs_floats) return T::FLOAT;
+    const auto is_in_range = [&](const Expr& x) { return x.tensor() || fits(x, common_type(operands)); };
+    const auto is_uint64 = [](const Expr& x) { return x.type() == T::UINT64; };
+    const bool needs_no_common_type = function.is_predicate && (std::ranges::any_of(operands, is_uint64) ||
+                                                                !std::ranges::all_of(operands, is_in_range));
+    return needs_no_common_type ? T::INT64 : common_type(operands);
 }
 
-bool can_leave_range(M mode) {
-    constexpr std::array modes{M::ABS, M::ADD, M::ADD_SQUARE, M::BITWISE_NOT, M::DIV,
-                               M::MUL, M::NEG, M::POW,        M::SHIFT_LEFT,  M::SUB};
-    return std::ranges::find(modes, mode) != modes.end();
-}
-
-/// A byte is computed in int32, from which a conversion would saturate. This makes it wrap as the wider
-/// integers do.
-Value wrapped(Builder& builder, Value x, T type) {
-    const auto step = [&](M mode, Value operand, std::int64_t number) {
-        return builder.pointwise({mode}, {operand, builder.literal(number, T::INT32)}, T::INT32, T::INT32);
+/// `apply` takes the builder, the operands' values and their type.
+template <class Apply>
+Expr applied(const FunctionInfo& function, const std::vector<Expr>& operands, const Apply& apply) {
+    if (std::ssize(operands) != function.arity)
+        reject(function.name, "takes {} operands, but has {}", function.arity, operands.size());
+    const Call call(function.name, operands);
+    const T type = operand_type(function, operands);
+    const auto make = [&](Builder& builder) {
+        return apply(builder, values_of(call, operands, type, function.is_predicate), type);
     };
-    if (type == T::UINT8) return step(M::BITWISE_AND, x, 255);
-    return type == T::INT8 ? step(M::SHIFT_RIGHT, step(M::SHIFT_LEFT, x, 24), 24) : x;
+    return call.expression(function.is_predicate ? T::BOOLEAN : type, make,
+                           std::ranges::all_of(operands, &Expr::is_weak));
 }
 
 Expr computed(const PointwiseOp& op, const std::vector<Expr>& operands) {
@@ -72,24 +78,21 @@ Expr computed(const PointwiseOp& op, const std::vector<Expr>& operands) {
         reject(mode->name, "takes {} operands, but has {}", mode->arity, operands.size());
     if (op.mode == M::BINARY_SELECT) return where(operands[2], operands[0], operands[1]);
     if (op.mode == M::IDENTITY) return operands[0];
-    if (op.mode == M::BITCAST) reject(mode->name, "needs a type; call `bitcast`");
+    if (op.mode == M::BITCAST || op.mode == M::WRAP)
+        reject(mode->name, "needs a type; call `{}`", mode->name);
     if (op.mode == M::GEN_INDEX) {
         if (!op.axis) reject(mode->name, "needs an axis; call `indices`");
         return indices(operands[0], *op.axis);
     }
 
-    const Call call(mode->name, operands);
-    const T type = operand_type(*mode, op, operands);
-    const T compute = working_type(type);
-    if (!allows_compute_type(mode->domain, compute))
-        reject(mode->name, "takes integers, not {}", find_type(type)->name);
-    const T result = mode->is_predicate ? T::BOOLEAN : type;
-    const auto make = [&](Builder& builder) {
-        const Value value = builder.pointwise(op, values_of(call, operands, type), compute,
-                                              result == T::BOOLEAN ? result : compute);
-        return can_leave_range(op.mode) ? wrapped(builder, value, type) : value;
-    };
-    return call.expression(result, make, std::ranges::all_of(operands, &Expr::is_weak));
+    // On integers these two give floats, as std::pow does.
+    const bool has_clips = op.relu_lower_clip || op.relu_upper_clip || op.relu_lower_clip_slope;
+    const bool needs_floats = op.mode == M::POW || (op.mode == M::RELU_FWD && has_clips);
+    return applied(
+        {mode->name, mode->arity, needs_floats ? ComputeDomain::floating : mode->domain, mode->is_predicate},
+        operands, [&](Builder& builder, const Builder::Values& values, T type) {
+            return apply_mode(builder, op, values, type);
+        });
 }
 
 Expr bitwise(M mode, M on_booleans, const std::vector<Expr>& operands) {
@@ -98,7 +101,8 @@ Expr bitwise(M mode, M on_booleans, const std::vector<Expr>& operands) {
 
 T reduced_type(ReductionMode mode, T type) {
     if (is_floating(type) || mode == ReductionMode::MIN || mode == ReductionMode::MAX) return type;
-    return allows_compute_type(find_mode(mode)->domain, T::INT64) ? T::INT64 : T::FLOAT;
+    if (!allows_compute_type(find_mode(mode)->domain, T::INT64)) return T::FLOAT;
+    return type == T::UINT64 ? type : T::INT64;
 }
 
 }  // namespace
@@ -109,6 +113,21 @@ Expr pointwise(PointwiseMode mode, const std::vector<Expr>& operands) {
 
 Expr pointwise(const PointwiseAttributes& attributes, const std::vector<Expr>& operands) {
     return computed(lower_op(attributes), operands);
+}
+
+Expr elementwise(const std::string& name, const std::vector<Expr>& operands) {
+    const FunctionInfo function =
+        Call("elementwise", operands).build([&](Builder& /*builder*/) { return find_function(name); });
+    return applied(function, operands, [&](Builder& builder, const Builder::Values& values, T type) {
+        return apply_function(builder, name, values, type);
+    });
+}
+
+Expr wrap(const Expr& x, DataType type) {
+    const Call call("wrap", x);
+    check_type("wrap", type);
+    return call.expression(type,
+                           [&](Builder& builder) { return wrapping_cast(builder, call.value(x), type); });
 }
 
 Expr cast(const Expr& x, DataType type) {

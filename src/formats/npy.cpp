@@ -14,22 +14,12 @@ constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t max_rank = 64;  // NumPy's own limit
 constexpr std::size_t data_alignment = 64;
 
-struct NumpyType {
-    DataType type;
-    std::string_view code;
-    std::string_view name;
-};
-
-constexpr NumpyType numpy_types[] = {
-    {DataType::FLOAT, "f4", "float32"}, {DataType::DOUBLE, "f8", "float64"},
-    {DataType::HALF, "f2", "float16"},  {DataType::INT8, "i1", "int8"},
-    {DataType::UINT8, "u1", "uint8"},   {DataType::INT32, "i4", "int32"},
-    {DataType::INT64, "i8", "int64"},   {DataType::BOOLEAN, "b1", "bool"},
-};
-
-const NumpyType* find_numpy_type(DataType type) {
-    const auto* found = std::ranges::find(numpy_types, type, &NumpyType::type);
-    return found == std::end(numpy_types) ? nullptr : found;
+/// Like "f4", or empty where NumPy lacks the type.
+std::string numpy_code(DataType type) {
+    const TypeInfo* info = find_type(type);
+    const bool is_narrow_float = info != nullptr && is_floating(type) && info->bytes < 4;
+    if (info == nullptr || info->bytes == 0 || (is_narrow_float && type != DataType::HALF)) return "";
+    return fmt::format("{}{}", "buif"[static_cast<int>(info->kind)], info -> bytes);
 }
 
 struct Header {
@@ -140,8 +130,10 @@ std::string_view take_header(std::string_view& bytes) {
 
 DataType parse_type(std::string_view descr) {
     const std::string_view code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
-    const auto* found = std::ranges::find(numpy_types, code, &NumpyType::code);
-    if (found == std::end(numpy_types) || descr.size() > code.size() + 1) {
+    const std::span<const TypeInfo> types = data_types();
+    const auto found =
+        std::ranges::find_if(types, [&](const TypeInfo& info) { return numpy_code(info.type) == code; });
+    if (code.empty() || found == types.end() || descr.size() > code.size() + 1) {
         fail(ErrorCode::INVALID_VALUE, "the dtype '{}' is not supported", descr.substr(0, 32));
     }
     return found->type;
@@ -164,8 +156,7 @@ void check_size(const NpyArray& array, std::size_t available) {
 }  // namespace
 
 std::string_view numpy_name(DataType type) {
-    const NumpyType* found = find_numpy_type(type);
-    return found != nullptr ? found->name : "";
+    return numpy_code(type).empty() ? "" : find_type(type)->array_name;
 }
 
 NpyArray read_npy(std::string_view bytes) {
@@ -183,16 +174,15 @@ NpyArray read_npy(std::string_view bytes) {
 }
 
 std::string write_npy(const NpyArray& array) {
-    const NumpyType* type = find_numpy_type(array.type);
-    if (type == nullptr)
-        fail(ErrorCode::INVALID_VALUE, "NumPy has no type for {}", find_type(array.type)->name);
+    const std::string code = numpy_code(array.type);
+    if (code.empty()) fail(ErrorCode::INVALID_VALUE, "NumPy has no type for {}", find_type(array.type)->name);
 
     std::string shape;
     for (const std::int64_t extent : array.shape)
         shape += fmt::format("{}{}", shape.empty() ? "" : ", ", extent);
     if (array.shape.size() == 1) shape += ',';
     std::string header = fmt::format("{{'descr': '{}{}', 'fortran_order': {}, 'shape': ({}), }}",
-                                     size_of(array.type) == 1 ? '|' : '<', type->code,
+                                     size_of(array.type) == 1 ? '|' : '<', code,
                                      array.fortran_order ? "True" : "False", shape);
     const std::size_t preamble_bytes = magic.size() + 4;
     header.append(data_alignment - 1 - (preamble_bytes + header.size()) % data_alignment, ' ') += '\n';

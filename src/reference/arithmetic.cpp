@@ -5,21 +5,6 @@
 namespace hipfuse::reference {
 namespace {
 
-/// The range of a function that is monotonic in each operand while the other stands still.
-template <class Function>
-Interval corners(const Interval& a, const Interval& b, Function function) {
-    if (!a.has_numbers || !b.has_numbers) return {.has_nan = true};
-    Interval result = Interval::of(function(a.low, b.low));
-    if (!a.is_point() || !b.is_point()) {
-        result.include(function(a.low, b.high));
-        result.include(function(a.high, b.low));
-        result.include(function(a.high, b.high));
-        if (result.has_nan) return Interval::anything();  // such a corner says nothing of its neighbours
-    }
-    result.has_nan |= a.has_nan || b.has_nan;
-    return result;
-}
-
 /// The host's own IEEE arithmetic: rounding a wider result would round twice.
 template <class Operation>
 auto in_type(DataType type, Operation operation) {

@@ -24,20 +24,6 @@ constexpr Real tanh_gelu_steepest = 1.4185040087908278L;
 constexpr Real swish_dip = -1.278464542761074L;
 constexpr Real swish_steepest = 2.399357280515467L;
 
-/// The range of a function that is monotonic, or NaN, between the points given.
-template <class Function>
-Interval range(const Interval& x, Function function, std::initializer_list<Real> turns = {}) {
-    if (!x.has_numbers) return x;
-    Interval result = Interval::of(function(x.low));
-    result.has_nan |= x.has_nan;
-    if (x.is_point()) return result;
-    result.include(function(x.high));
-    for (const Real turn : turns) {
-        if (x.contains(turn)) result.include(function(turn));
-    }
-    return result;
-}
-
 /// For formulas with an infinity times zero, where a device may give the limit or NaN.
 Interval limit_or_nan(Interval x) {
     constexpr Real far = 1e1000L;  // beyond double, and its cube is finite
@@ -122,6 +108,47 @@ Interval power(const Interval& a, const Interval& b) {
         result.include(range(a, [=](Real x) { return raised(x, y); }, {-1, -0.0L, 0.0L}));
     if (b.has_zero() || a.contains(1)) result.include(1);  // whatever the other operand is, even NaN
     return result;
+}
+
+/// `y` and `x` are a point's coordinates. The angle jumps where y changes its sign to the left of 0.
+Interval angle(const Interval& y, const Interval& x) {
+    Interval result = corners(y, x, atan2l);
+    if (result.has_numbers && std::signbit(y.low) != std::signbit(y.high) && std::signbit(x.low))
+        result.include(Interval::between(-pi, pi));
+    return result;
+}
+
+Interval hypotenuse(const Interval& a, const Interval& b) {
+    Interval result = corners(magnitude(a), magnitude(b), hypotl);
+    const auto may_be_infinite = [](const Interval& x) {
+        return x.has_numbers && std::isinf(x.greatest_magnitude());
+    };
+    if (may_be_infinite(a) || may_be_infinite(b)) result.include(infinity);  // even beside NaN
+    if ((a.is_exact() && may_be_infinite(a)) || (b.is_exact() && may_be_infinite(b))) result.has_nan = false;
+    return result;
+}
+
+/// A NaN's sign is open.
+Interval with_sign(const Interval& a, const Interval& b) {
+    Interval result;
+    if (b.has_nan || !std::signbit(b.high)) result.include(magnitude(a));
+    if (b.has_nan || std::signbit(b.low)) result.include(negate(magnitude(a)));
+    return result;
+}
+
+bool is_whole(const Interval& x) { return x.is_point() && std::floor(x.low) == x.low; }
+
+/// Within 4 ulp, but exact where that is promised and the type holds the result.
+Interval exact_if(bool is_promised, const Precision& precision, const Interval& exact) {
+    const bool is_held =
+        exact.is_point() && exact.low != 0 && convert(precision.type, exact.low) == exact.low;
+    return is_promised && is_held ? exact : precision.within_ulps(exact);
+}
+
+Interval logarithm(const Precision& precision, const Interval& x, Real (*function)(Real)) {
+    const Interval exact = range(x, function, {-0.0L});
+    return exact.is_point() && exact.low == 0 ? either_zero(exact)
+                                              : exact_if(is_whole(exact), precision, exact);
 }
 
 Interval tangent(const Interval& x) {
@@ -239,6 +266,7 @@ Interval floating_mode(const PointwiseOp& op, const Precision& precision, const 
         case M::FLOOR: return range(a, floorl);
         case M::ROUND: return range(a, nearbyintl);
         case M::MOD: return modulo(a, b);
+        case M::COPYSIGN: return with_sign(a, b);
         case M::MIN: return either_zero(minimum(a, b));
         case M::MAX: return either_zero(maximum(a, b));
         case M::ADD_SQUARE: return either_zero(multiply_add(type, magnitude(b), magnitude(b), a));
@@ -248,7 +276,22 @@ Interval floating_mode(const PointwiseOp& op, const Precision& precision, const 
         case M::LOG: return precision.within_ulps(range(a, logl, {-0.0L}));
         case M::SIN: return precision.within_ulps(sine(a));
         case M::COS: return precision.within_ulps(cosine(a));
-        case M::POW: return precision.within_ulps(power(a, b));
+        // Past this exponent no power is exact, though Real may round one to a value of the type.
+        case M::POW: return exact_if(b.greatest_magnitude() <= 1100, precision, power(a, b));
+        case M::EXP2: return exact_if(is_whole(a), precision, range(a, exp2l));
+        case M::CBRT: return exact_if(true, precision, range(a, cbrtl));
+        case M::LOG2: return logarithm(precision, a, log2l);
+        case M::LOG10: return logarithm(precision, a, log10l);
+        case M::ERFC: return precision.within_ulps(range(a, erfcl));
+        case M::ASIN: return precision.within_ulps(range(a, asinl, {-1, 1}));
+        case M::ACOS: return precision.within_ulps(range(a, acosl, {-1, 1}));
+        case M::ATAN2: return precision.within_ulps(angle(a, b));
+        case M::SINH: return precision.within_ulps(range(a, sinhl));
+        case M::COSH: return precision.within_ulps(range(a, coshl, {0}));
+        case M::ASINH: return precision.within_ulps(range(a, asinhl));
+        case M::ACOSH: return precision.within_ulps(range(a, acoshl, {1}));
+        case M::ATANH: return precision.within_ulps(range(a, atanhl, {-1, 1}));
+        case M::HYPOT: return precision.within_ulps(hypotenuse(a, b));
         case M::LOG1P: return precision.within_ulps(range(a, log1pl, {-1}));
         case M::EXPM1: return precision.within_ulps(range(a, expm1l));
         case M::TAN: return precision.within_ulps(tangent(a));

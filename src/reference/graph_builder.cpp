@@ -14,7 +14,7 @@ std::vector<DataType> element_types() {
 
 std::vector<DataType> compute_types() {
     using enum DataType;
-    return {FLOAT, DOUBLE, HALF, BFLOAT16, INT32, INT64, BOOLEAN};
+    return {FLOAT, DOUBLE, HALF, BFLOAT16, INT32, INT64, UINT32, UINT64, BOOLEAN};
 }
 
 GraphBuilder::GraphBuilder(std::string name, DataType compute_type)
@@ -30,10 +30,12 @@ int GraphBuilder::input(DataType type, const Dims& dims, const Dims& strides) {
 
 int GraphBuilder::constant(DataType type, Real value) {
     const int index = input(type, {1});
-    // Graph files have no scalars of the narrow floating types.
-    const DataType stored = is_floating(type) && size_of(type) < 4 ? DataType::FLOAT
-                            : type == DataType::INT8               ? DataType::INT32
-                                                                   : type;
+    // hipDNN's files have constants of few types.
+    const DataType wide = size_of(type) < 4   ? widest_type(register_of(type))
+                          : is_floating(type) ? type
+                                              : DataType::INT64;
+    const DataType stored =
+        type == DataType::BOOLEAN || type == DataType::UINT8 || type == DataType::INT32 ? type : wide;
     tensor(index).constant = Constant{stored, encode(stored, value)};
     return index;
 }

@@ -87,6 +87,10 @@ Real decode(DataType type, std::uint64_t bits) {
         case T::INT8: return static_cast<std::int8_t>(bits);
         case T::INT32: return static_cast<std::int32_t>(bits);
         case T::INT64: return static_cast<std::int64_t>(bits);
+        case T::INT16: return static_cast<std::int16_t>(bits);
+        case T::UINT16: return static_cast<std::uint16_t>(bits);
+        case T::UINT32: return static_cast<std::uint32_t>(bits);
+        case T::UINT64: return bits;
         case T::BOOLEAN: return static_cast<std::uint8_t>(bits) != 0 ? 1 : 0;
         default: return decode_narrow(narrow_format(type), bits);
     }
@@ -100,6 +104,10 @@ std::uint64_t encode(DataType type, Real value) {
         case T::INT8: return encode_integer<std::int8_t>(value);
         case T::INT32: return encode_integer<std::int32_t>(value);
         case T::INT64: return encode_integer<std::int64_t>(value);
+        case T::INT16: return encode_integer<std::int16_t>(value);
+        case T::UINT16: return encode_integer<std::uint16_t>(value);
+        case T::UINT32: return encode_integer<std::uint32_t>(value);
+        case T::UINT64: return encode_integer<std::uint64_t>(value);
         case T::BOOLEAN: return value != 0 ? 1 : 0;
         default: return encode_narrow(narrow_format(type), value);
     }

@@ -1,6 +1,9 @@
 #include "src/reference/pointwise.hpp"
 
+#include <bit>
+
 #include "codegen/base/failure.hpp"
+#include "codegen/base/modes.hpp"
 #include "src/reference/arithmetic.hpp"
 #include "src/reference/floating_modes.hpp"
 
@@ -43,6 +46,24 @@ Real shifted(M mode, DataType type, Real a, Real count) {
     return wrap(type, mode == M::SHIFT_LEFT ? encode(type, a) << places : encode(type, a) >> places);
 }
 
+/// Modulo 2^64, from the exponent's highest bit down.
+std::uint64_t integer_power(Real base, Real exponent) {
+    if (exponent < 0 && std::fabs(base) != 1) return 0;
+    std::uint64_t power = 1;
+    for (int bit = 63; bit >= 0; --bit)
+        power *= power * ((modular(exponent) >> bit & 1) != 0 ? modular(base) : 1);
+    return power;
+}
+
+std::uint64_t philox(std::uint64_t counter, std::uint32_t key) {
+    for (std::uint32_t round = 0; round < 10; ++round) {
+        const std::uint64_t product = 0xD256D193ULL * static_cast<std::uint32_t>(counter);
+        counter =
+            std::rotl(product, 32) ^ counter >> 32 ^ static_cast<std::uint32_t>(key + round * 0x9E3779B9);
+    }
+    return counter;
+}
+
 Real integer_result(M mode, DataType type, Real a, Real b) {
     const std::uint64_t x = modular(a);
     const std::uint64_t y = modular(b);
@@ -53,15 +74,17 @@ Real integer_result(M mode, DataType type, Real a, Real b) {
         case M::ADD_SQUARE: return wrap(type, x + y * y);
         case M::NEG: return wrap(type, 0 - x);
         case M::ABS: return wrap(type, a < 0 ? 0 - x : x);
-        case M::DIV:
-            if (b == 0) return 0;
-            if (b == -1) return wrap(type, 0 - x);
-            return wrap(type, static_cast<std::int64_t>(x) / static_cast<std::int64_t>(y));
+        case M::DIV: {
+            const std::uint64_t quotient = b == 0 ? 0 : modular(std::fabs(a)) / modular(std::fabs(b));
+            return wrap(type, (a < 0) != (b < 0) ? 0 - quotient : quotient);
+        }
+        case M::POW: return wrap(type, integer_power(a, b));
+        case M::PHILOX: return wrap(type, philox(encode(type, a), static_cast<std::uint32_t>(y)));
         case M::MOD: return b == 0 ? a : std::fmod(a, b) + 0;  // adding 0 drops the sign of a zero
         case M::BITWISE_AND: return wrap(type, x & y);
         case M::BITWISE_OR: return wrap(type, x | y);
         case M::BITWISE_XOR: return wrap(type, x ^ y);
-        case M::BITWISE_NOT: return -1 - a;
+        case M::BITWISE_NOT: return wrap(type, ~x);
         case M::SHIFT_LEFT:
         case M::SHIFT_RIGHT:
         case M::SHIFT_RIGHT_LOGICAL: return shifted(mode, type, a, b);
@@ -101,6 +124,12 @@ Interval bitcast(DataType from, DataType to, const Interval& x) {
     return result;
 }
 
+Interval wrapped(DataType from, DataType to, const Interval& x) {
+    if (is_floating(from) || !is_integer(to)) return convert(to, x);
+    const Interval result = Interval::between(wrap(to, modular(x.low)), wrap(to, modular(x.high)));
+    return result.high - result.low == x.high - x.low ? result : whole_range(to);
+}
+
 Interval select(const Interval& a, const Interval& b, const Interval& mask) {
     const Interval chosen = convert(DataType::BOOLEAN, mask);
     Interval result;
@@ -124,7 +153,7 @@ PointwiseRule::PointwiseRule(const GraphSpec& graph, const NodeSpec& node, Round
       precision_(node.compute_type, rounding),
       is_predicate_(is_comparison(op_.mode) || is_logical(op_.mode)),
       is_floating_(false) {
-    if (op_.mode == M::IDENTITY || op_.mode == M::BINARY_SELECT || op_.mode == M::BITCAST) return;
+    if (find_mode(op_.mode)->domain == ComputeDomain::any) return;
     is_floating_ = is_floating(compute_type_);
     const auto type_of = [&](std::size_t operand) { return graph.tensors[node.inputs[operand]].type; };
     if (is_comparison(op_.mode) && !is_floating(type_of(0)) && !is_floating(type_of(1))) return;
@@ -143,6 +172,7 @@ Interval PointwiseRule::compute(const Interval& a, const Interval& b) const {
 Interval PointwiseRule::operator()(const Interval& a, const Interval& b, const Interval& c) const {
     if (op_.mode == M::IDENTITY) return convert(output_type_, a);
     if (op_.mode == M::BITCAST) return bitcast(first_type_, output_type_, a);
+    if (op_.mode == M::WRAP) return wrapped(first_type_, output_type_, a);
     if (op_.mode == M::BINARY_SELECT) return convert(output_type_, select(a, b, c));
     const Interval result = compute(converts_operand_[0] ? convert(compute_type_, a) : a,
                                     converts_operand_[1] ? convert(compute_type_, b) : b);

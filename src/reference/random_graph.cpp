@@ -1,6 +1,7 @@
 #include "src/reference/random_graph.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <utility>
 
@@ -44,8 +45,8 @@ public:
         while (std::ssize(inputs) < info.arity) inputs.push_back(any_operand());
         random_.shuffle(inputs);
         builder_.compute_in(compute_type);
-        const bool needs_magnitude = info.mode == M::LOG || info.mode == M::LOG1P || info.mode == M::SQRT ||
-                                     info.mode == M::RSQRT || info.mode == M::POW;
+        constexpr std::array need_magnitudes{M::LOG, M::LOG2, M::LOG10, M::LOG1P, M::SQRT, M::RSQRT, M::POW};
+        const bool needs_magnitude = std::ranges::count(need_magnitudes, info.mode) != 0;
         if (needs_magnitude && random_.chance(0.9)) {
             inputs[0] = builder_.apply(M::ABS, {inputs[0]});  // or NaN would hide all that follows
         }

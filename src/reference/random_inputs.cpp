@@ -21,8 +21,12 @@ std::uint64_t draw(DataType type, bool is_nonnegative, Random& random) {
         case DataType::BOOLEAN: return random.pick<std::uint64_t>({0, 0, 0, 0, 1, 1, 2, 0x80});
         case DataType::UINT8: return encoded(random.between(0, 255));
         case DataType::INT8: return encoded(random.between(-128, 127));
+        case DataType::INT16:
         case DataType::INT32:
         case DataType::INT64: return encoded(random.normal() * 20);
+        case DataType::UINT16:
+        case DataType::UINT32:
+        case DataType::UINT64: return encoded(std::fabs(random.normal()) * 20);
         default: return encoded(random.normal());
     }
 }

@@ -54,7 +54,8 @@ Interval Reducer::term_of(const Interval& element) const {
     }
     if (mode_ == R::NORM2) return exact_product(magnitude(element), magnitude(element));
     if (mode_ != R::AMAX && mode_ != R::NORM1) return element;
-    if (!is_floating_ && element.low == whole_range(type_).low) {  // whose magnitude wraps to itself
+    if (!is_floating_ && element.low < 0 &&
+        element.low == whole_range(type_).low) {  // whose magnitude wraps to itself
         return element.is_point() ? element : whole_range(type_);
     }
     return magnitude(element);

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "src/reference/exact_cases.hpp"
 #include "src/reference/parallel.hpp"
 #include "src/reference/trial.hpp"
 
@@ -34,6 +35,8 @@ std::vector<Case> selftest_cases(const Target& target) {
         cases.push_back(random_case(seed, {.reductions = true}));
         cases.push_back(random_case(seed, {.reductions = true, .views = true, .max_elements = 100'000}));
     }
+    for (const Case& known : compiler_fault_cases()) cases.push_back(known);
+    for (std::uint64_t seed = 0; seed < random_seeds; ++seed) cases.push_back(exact_case(seed));
     for (std::uint64_t seed = 0; seed < 2; ++seed) {
         cases.push_back(with_smaller_shapes(random_case(seed, {.reductions = true, .max_nodes = 6}), 3));
     }

@@ -86,6 +86,7 @@ Trial run_trial(const Case& test_case, const std::shared_ptr<Device>& device, co
         if (!verdict.passed(test_case.max_undecided_share)) {
             fail(ErrorCode::GRAPH_EXECUTION_FAILED, "{}", verdict.summary());
         }
+        if (!options.repeats) return;
         stage = "with moved pointers";
         repeat(plan, graph, tensors,
                {options.guard_bytes, test_case.seed % 2 == 0 ? ~0ULL : Random(test_case.seed).bits()});

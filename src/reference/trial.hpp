@@ -14,6 +14,7 @@ namespace hipfuse::reference {
 struct TrialOptions {
     std::size_t guard_bytes = RunOptions().guard_bytes;
     bool compare_unfused = false;  // for graphs with no reduction
+    bool repeats = true;           // with moved pointers and in place
 };
 
 struct Trial {

@@ -90,8 +90,8 @@ void fill_ties(HostTensor& tensor) {
         const std::uint64_t bits = encode(tensor.type(), value);
         for (const int step : {-1, 0, 1}) tensor.set_bits_at(index++, bits + step);
     };
-    for (const Real limit :
-         {127.0L, 128.0L, 255.0L, 256.0L, 248.0L, 464.0L, 61440.0L, 65520.0L, 0x1p31L, 0x1p63L}) {
+    for (const Real limit : {127.0L, 128.0L, 255.0L, 256.0L, 248.0L, 464.0L, 32767.0L, 61440.0L, 65520.0L,
+                             65535.0L, 0x1p31L, 0x1p32L, 0x1p63L, 0x1p64L}) {
         around(limit);
         around(-limit);
     }
@@ -151,8 +151,11 @@ std::vector<Case> conversion_cases() {
         for (const T from : element_types()) {
             if (size_of(from) != bytes) continue;
             inputs.push_back(builder.input(from, {count}));
-            for (const T to : element_types())
+            for (const T to : element_types()) {
                 builder.output(builder.apply(M::IDENTITY, {inputs.back()}, to));
+                if (is_integer(from) && is_integer(to))
+                    builder.output(builder.apply(M::WRAP, {inputs.back()}, to));
+            }
         }
         const auto prepare = [=](HostTensors& tensors) {
             for (const int input : inputs) {

@@ -143,7 +143,7 @@ TEST_CASE("every mode compiles in every compute type", "[.][graphs]") {
 }
 
 TEST_CASE("every type converts from and to every kind of register", "[.][graphs]") {
-    const DataType wide = GENERATE(FLOAT, DOUBLE, INT32, INT64);
+    const DataType wide = GENERATE(FLOAT, DOUBLE, INT32, INT64, UINT32, UINT64);
     Builder builder;
     const Dims dims = {3};
     const int source = builder.tensor(wide, dims);

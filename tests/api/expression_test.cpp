@@ -55,15 +55,6 @@ private:
     std::vector<std::pair<const DeviceBuffer*, Floats>> expected_;
 };
 
-void rejected(const std::function<void()>& action, Words words) {
-    try {
-        action();
-        FAIL_CHECK("not rejected, with \"" << *words.begin() << '"');
-    } catch (const std::invalid_argument& error) {
-        check_words(error.what(), words);
-    }
-}
-
 TEST_CASE("Expressions infer their types", "[expressions]") {
     Graph graph;
     const auto of = [&](DataType type) { return input(graph, "x", type, {2}); };

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <hipfuse/hipfuse.hpp>
 #include <numeric>
+#include <stdexcept>
 
 #include "tests/model/support.hpp"
 
@@ -23,6 +25,15 @@ inline void fails(const Error& error, Words words) {
 inline void fails(const Error& error, ErrorCode code, Words words) {
     CHECK(to_string(error.code) == to_string(code));
     check_words(error.err_msg, words);
+}
+
+inline void rejected(const std::function<void()>& action, Words words) {
+    try {
+        action();
+        FAIL_CHECK("not rejected, with \"" << *words.begin() << '"');
+    } catch (const std::invalid_argument& error) {
+        check_words(error.what(), words);
+    }
 }
 
 inline Floats counting(std::size_t count, float first = 0) {

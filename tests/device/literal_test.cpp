@@ -111,6 +111,22 @@ TEST_CASE("each mode has its formula", "[literal]") {
         {{M::POW}, {nan_value, 0}, 1},
         {{M::ROUND}, {2.5}, 2},
         {{M::ROUND}, {-3.5}, -4},
+        {{M::LOG2}, {0.75}, -0.415037499},
+        {{M::LOG10}, {0.75}, -0.124938737},
+        {{M::WRAP}, {-1.5}, -1.5},
+        {{M::EXP2}, {-1.5}, 0.353553391},
+        {{M::ERFC}, {1.5}, 0.0338948535},
+        {{M::CBRT}, {-1.5}, -1.14471424},
+        {{M::ASIN}, {0.75}, 0.848062079},
+        {{M::ACOS}, {-0.75}, 2.41885841},
+        {{M::ATAN2}, {0.75, -1.5}, 2.67794504},
+        {{M::SINH}, {-1.5}, -2.12927946},
+        {{M::COSH}, {-1.5}, 2.35240962},
+        {{M::ASINH}, {-1.5}, -1.19476322},
+        {{M::ACOSH}, {1.5}, 0.96242365},
+        {{M::ATANH}, {-0.75}, -0.972955075},
+        {{M::HYPOT}, {3e+20, -4e+20}, 5e+20},
+        {{M::COPYSIGN}, {0.75, -1.5}, -0.75},
         {leaky, {-3}, -1.5},
         {leaky, {7}, 6},
         {leaky, {nan_value}, nan_value},
@@ -153,6 +169,11 @@ TEST_CASE("integers wrap and never trap", "[literal]") {
                     {{M::MOD}, {-7, 2}, -1},
                     {{M::MOD}, {5, 0}, 5},
                     {{M::MOD}, {least, -1}, 0},
+                    {{M::POW}, {-3, 5}, -243},
+                    {{M::POW}, {0, 0}, 1},
+                    {{M::POW}, {2, 64}, 0},
+                    {{M::POW}, {2, -1}, 0},
+                    {{M::POW}, {-1, -3}, -1},
                     {{M::BITWISE_AND}, {12, 10}, 8},
                     {{M::BITWISE_OR}, {12, 10}, 14},
                     {{M::BITWISE_XOR}, {12, 10}, 6},
@@ -165,6 +186,46 @@ TEST_CASE("integers wrap and never trap", "[literal]") {
                     {{M::SHIFT_RIGHT_LOGICAL}, {-7, 64}, 0},
                     {{M::CMP_LT}, {least, least + 1}, 1}});
     }
+}
+
+TEST_CASE("unsigned integers order and divide as such", "[literal]") {
+    for (const DataType type : {UINT32, UINT64}) {
+        const Real most = type == UINT32 ? 0x1p32L - 1 : 0x1p64L - 1;
+        check_rows(type, 0,
+                   {{{M::SUB}, {0, 1}, most},
+                    {{M::ABS}, {most}, most},
+                    {{M::MAX}, {1, most}, most},
+                    {{M::DIV}, {most, 2}, (most - 1) / 2},
+                    {{M::DIV}, {7, most}, 0},
+                    {{M::MOD}, {most, 10}, 5},
+                    {{M::SHIFT_RIGHT}, {most, 1}, (most - 1) / 2},
+                    {{M::CMP_LT}, {1, most}, 1}});
+    }
+}
+
+TEST_CASE("exact powers and their logarithms are exact", "[literal]") {
+    for (const DataType type : {FLOAT, DOUBLE}) {
+        check_rows(type, 0,
+                   {{{M::POW}, {10, 2}, 100},
+                    {{M::POW}, {10, 10}, 1e10},
+                    {{M::POW}, {-3, 15}, -14348907},
+                    {{M::POW}, {2, -140}, 0x1p-140},
+                    {{M::POW}, {6.25, 1.5}, 15.625},
+                    {{M::EXP2}, {127}, 0x1p127},
+                    {{M::CBRT}, {-343}, -7},
+                    {{M::LOG2}, {0x1p29}, 29},
+                    {{M::LOG2}, {0x1p-149}, -149},
+                    {{M::LOG10}, {1000}, 3},
+                    {{M::LOG10}, {0.001L}, -3},
+                    {{M::LOG10}, {1e30L}, 30}});
+    }
+}
+
+TEST_CASE("PHILOX gives the published values of Philox2x32-10", "[literal]") {
+    check_rows(UINT64, 0,
+               {{{M::PHILOX}, {0, 0}, 0x6CD10DF2FF1DAE59p0L},
+                {{M::PHILOX}, {0x1p64L - 1, 0xFFFFFFFFp0L}, 0xAB4FD7AD2C3F628Bp0L},
+                {{M::PHILOX}, {0x85A308D3243F6A88p0L, 0x13198A2Ep0L}, 0xF62A4C12DD7CE038p0L}});
 }
 
 TEST_CASE("a bitcast reads the bits of its operand's declared type", "[literal]") {

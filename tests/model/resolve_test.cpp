@@ -203,11 +203,11 @@ Names reductions_accepted_in(DataType type) {
 
 TEST_CASE("each compute type allows the modes that the semantics list") {
     for (const DataType type : {FLOAT, DOUBLE, HALF, BFLOAT16}) {
-        CHECK(modes_accepted_in(type).size() == 54);
+        CHECK(modes_accepted_in(type).size() == 70);
         CHECK(reductions_accepted_in(type).size() == 9);
     }
-    Names modes{"identity", "binary_select", "gen_index", "bitcast"};
-    for (const DataType type : {INT8, UINT8, FP8_E4M3, FP8_E5M2_FNUZ}) {
+    Names modes{"identity", "binary_select", "gen_index", "bitcast", "wrap"};
+    for (const DataType type : {INT8, UINT8, INT16, UINT16, FP8_E4M3, FP8_E5M2_FNUZ}) {
         CHECK(modes_accepted_in(type) == modes);
         CHECK(reductions_accepted_in(type).empty());
     }
@@ -215,16 +215,34 @@ TEST_CASE("each compute type allows the modes that the semantics list") {
                   "logical_not", "min", "max"});
     CHECK(modes_accepted_in(BOOLEAN) == modes);
     CHECK(reductions_accepted_in(BOOLEAN) == Names{"min", "max"});
-    modes.insert({"abs", "neg", "add", "sub", "mul", "div", "add_square", "ceil", "floor", "relu_fwd",
-                  "round", "mod", "bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "shift_left",
-                  "shift_right", "shift_right_logical"});
-    for (const DataType type : {INT32, INT64}) {
+    modes.insert({"abs",
+                  "neg",
+                  "add",
+                  "sub",
+                  "mul",
+                  "div",
+                  "add_square",
+                  "ceil",
+                  "floor",
+                  "relu_fwd",
+                  "round",
+                  "mod",
+                  "bitwise_and",
+                  "bitwise_or",
+                  "bitwise_xor",
+                  "bitwise_not",
+                  "shift_left",
+                  "shift_right",
+                  "shift_right_logical",
+                  "pow",
+                  "philox"});
+    for (const DataType type : {INT32, INT64, UINT32, UINT64}) {
         CHECK(modes_accepted_in(type) == modes);
         CHECK(reductions_accepted_in(type) ==
               Names{"add", "mul", "min", "max", "amax", "norm1", "mul_no_zeros"});
     }
     REFUSED(s.last.op = PointwiseOp{PointwiseMode::BITWISE_NOT}, GRAPH_NOT_SUPPORTED, "\"last\"",
-            "use int32 or int64");
+            "use int32 or int64 or uint32");
     REFUSED((s.last.op = PointwiseOp{PointwiseMode::BITCAST}, s.y.type = INT8), INVALID_VALUE, "\"last\"",
             "one size", "int8");
     const PointwiseOp clipped{.mode = PointwiseMode::RELU_FWD, .relu_upper_clip = 6.0F};

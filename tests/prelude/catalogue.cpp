@@ -29,9 +29,9 @@ std::vector<Formula> formulas() {
     std::vector<Formula> list;
     for (const ModeInfo& mode : pointwise_modes()) {
         for (const Register held_in : all_registers) {
-            if (mode.header.empty() || !allows_compute_type(mode.domain, type_of(held_in))) continue;
+            if (mode.header.empty() || !allows_compute_type(mode.domain, widest_type(held_in))) continue;
             list.push_back(formula(mode, held_in, 0));
-            if (mode.parameters != ParameterSet::none && is_floating(type_of(held_in)))
+            if (mode.parameters != ParameterSet::none && is_floating(widest_type(held_in)))
                 list.push_back(formula(mode, held_in, mode.parameters == ParameterSet::relu ? 3 : 1));
         }
     }
@@ -60,8 +60,8 @@ Expression pair_encoding(const TypeInfo& type) {
 }
 
 Expression half_word_decoding(const TypeInfo& type, bool is_high) {
-    return {fmt::format("{}::decode_{}(x0)", type.codec, is_high ? "high" : "low"), Register::i32,
-            Register::f32, std::string(type.header)};
+    return {fmt::format("{}::decode_{}(bit_cast<U32>(x0))", type.codec, is_high ? "high" : "low"),
+            Register::i32, type.held_in, std::string(type.header)};
 }
 
 Expression shared_division(int which) {

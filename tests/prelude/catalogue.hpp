@@ -7,7 +7,8 @@
 // Every call that the compiler may make into the prelude, from the tables of modes and types.
 namespace hipfuse::testing {
 
-inline constexpr Register all_registers[] = {Register::f32, Register::f64, Register::i32, Register::i64};
+inline constexpr Register all_registers[] = {Register::f32, Register::f64, Register::i32,
+                                             Register::i64, Register::u32, Register::u64};
 
 struct Formula {
     const ModeInfo* mode;

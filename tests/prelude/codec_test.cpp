@@ -55,7 +55,7 @@ public:
         for (const Probe& probe : make_probes(expressions_, flavours)) {
             for (std::size_t i = 0; i < cases_.size(); ++i) {
                 const auto& [operands, expected, type] = cases_[i];
-                INFO(expressions_[i].text << " of " << find_type(type_of(expressions_[i].operands))->name
+                INFO(expressions_[i].text << " of " << find_type(widest_type(expressions_[i].operands))->name
                                           << ", " << probe.flavour().name);
                 CHECK(first_fault(operands[0], probe.evaluate(i, operands), expected, type) == "");
             }
@@ -74,7 +74,7 @@ private:
 
 void add_codec(Checks& checks, const TypeInfo& info) {
     const DataType type = info.type;
-    const DataType held = type_of(info.held_in);
+    const DataType held = widest_type(info.held_in);
     const Column codes = codes_of(info);
     const Column values = converted(codes, type, held, held);
     checks.add(decoding(info), {codes}, values, held);
@@ -83,9 +83,16 @@ void add_codec(Checks& checks, const TypeInfo& info) {
         const Column unrounded = sample_near_values_of(type, Register::f32);
         checks.add(encoding(info), {unrounded}, converted(unrounded, held, type, type), type);
     }
+    if (is_integer(type) && info.bytes == 2) {
+        Column words = codes;
+        for (std::uint64_t& word : words) word |= (0xFFFF - word) << 16;
+        checks.add(half_word_decoding(info, false), {words}, values, held);
+        checks.add(half_word_decoding(info, true), {words}, {values.rbegin(), values.rend()}, held);
+    }
     for (const Register from : all_registers) {
         const Column sources = sample_near_values_of(type, from);
-        checks.add(conversion(info, from), {sources}, converted(sources, type_of(from), type, held), held);
+        checks.add(conversion(info, from), {sources}, converted(sources, widest_type(from), type, held),
+                   held);
     }
 }
 
@@ -108,10 +115,10 @@ void add_selection(Checks& checks, Register held_in) {
     Column mask;
     Column expected;
     for (std::size_t i = 0; i < sides[0].size(); ++i) {
-        mask.push_back(encode(type_of(held_in), i % 3));
+        mask.push_back(encode(widest_type(held_in), i % 3));
         expected.push_back(sides[i % 3 == 0 ? 1 : 0][i]);
     }
-    checks.add(selection(held_in), {mask, sides[0], sides[1]}, expected, type_of(held_in));
+    checks.add(selection(held_in), {mask, sides[0], sides[1]}, expected, widest_type(held_in));
 }
 
 /// A quotient must be right beside a neighbour that takes the slow path, and beside one that does not.

@@ -39,8 +39,8 @@ PointwiseOp op_with(const ModeInfo& mode, const Parameters& parameters) {
 class Trial {
 public:
     Trial(const Formula& formula, const Parameters& parameters, std::vector<Column> samples)
-        : type_(type_of(formula.expression.operands)),
-          result_type_(type_of(formula.expression.result)),
+        : type_(widest_type(formula.expression.operands)),
+          result_type_(widest_type(formula.expression.result)),
           operands_(std::move(samples)) {
         reference::GraphBuilder builder("formula", type_);
         const std::vector inputs(formula.mode->arity, builder.input(type_, {1}));
@@ -105,7 +105,7 @@ void check_formulas(const std::vector<Flavour>& flavours) {
                 const Trial trial(list[i], parameters, samples);
                 Column accepted;
                 for (const Probe& probe : probes) {
-                    INFO(expressions[i].text << " in " << find_type(type_of(held_in))->name << ", "
+                    INFO(expressions[i].text << " in " << find_type(widest_type(held_in))->name << ", "
                                              << probe.flavour().name);
                     const Column results = probe.evaluate(i, trial.operands());
                     if (results == accepted) continue;

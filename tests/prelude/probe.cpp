@@ -43,7 +43,7 @@ HF_KERNEL(64) void probe(u8* memory, i64 column_bytes, i64 expression) {
 )";
 
 const char* name_of(Register held_in) {
-    constexpr std::array names{"F32", "F64", "I32", "I64"};
+    constexpr std::array names{"F32", "F64", "I32", "I64", "U32", "U64"};
     return names.at(static_cast<std::size_t>(held_in));
 }
 
@@ -143,11 +143,6 @@ std::vector<Probe> make_probes(const std::vector<Expression>& expressions,
     probes.reserve(flavours.size());
     for (const Flavour& flavour : flavours) probes.emplace_back(expressions, flavour);
     return probes;
-}
-
-DataType type_of(Register held_in) {
-    constexpr std::array types{DataType::FLOAT, DataType::DOUBLE, DataType::INT32, DataType::INT64};
-    return types.at(static_cast<std::size_t>(held_in));
 }
 
 }  // namespace hipfuse::testing

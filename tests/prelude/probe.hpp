@@ -57,7 +57,4 @@ private:
 std::vector<Probe> make_probes(const std::vector<Expression>& expressions,
                                const std::vector<Flavour>& flavours);
 
-/// The widest type that a register holds.
-DataType type_of(Register held_in);
-
 }  // namespace hipfuse::testing

@@ -61,7 +61,8 @@ std::uint64_t seeded_value(DataType type, Random& random) {
     const auto scale = [&](int low, int high) {
         return std::exp2(low + (high - low) * Real{random.uniform()});
     };
-    if (!is_floating(type)) return nudged(sign * scale(0, 8 * size_of(type)));
+    if (!is_floating(type))
+        return nudged((range_of(type).lowest < 0 ? sign : 1) * scale(0, 8 * size_of(type)));
     switch (random.between(0, 7)) {
         case 0: return random.bits() & mask_of(type);
         case 1: return nudged(sign * threshold(random));
@@ -76,7 +77,7 @@ std::uint64_t seeded_value(DataType type, Random& random) {
 }  // namespace
 
 std::vector<Column> sample_pairs(Register held_in) {
-    const DataType type = type_of(held_in);
+    const DataType type = widest_type(held_in);
     std::vector<Column> columns(2);
     const Column specials = special_values(type);
     for (const std::uint64_t first : specials) {
@@ -91,6 +92,16 @@ std::vector<Column> sample_pairs(Register held_in) {
         columns[0].push_back(is_floating(type) ? encode(type, base) : seeded_value(type, random));
         columns[1].push_back(encode(type, is_floating(type) ? logarithm / std::log(base) : i % 70 - 2));
     }
+    // Exact powers and their roots, and powers of ten.
+    for (int i = 0; is_floating(type) && i < seeded_count / 8; ++i) {
+        const Real root =
+            std::ldexp(Real(random.between(1, 1 << random.between(1, 12))), random.pick({0, 0, -3, 40, -70}));
+        const int degree = random.pick({1, 1, 1, 2, 3, 4});
+        const Real exponent = random.between(-2, random.pick({3, 12, 60}));
+        columns[0].push_back(
+            encode(type, i % 16 == 0 ? std::pow(10.0L, i / 16 % 23) : std::pow(root, degree)));
+        columns[1].push_back(encode(type, exponent / degree));
+    }
     for (Column& column : columns) {
         for (int i = 0; i < seeded_count; ++i) column.push_back(seeded_value(type, random));
     }
@@ -98,7 +109,7 @@ std::vector<Column> sample_pairs(Register held_in) {
 }
 
 Column sample_near_values_of(DataType type, Register held_in) {
-    const DataType source = type_of(held_in);
+    const DataType source = widest_type(held_in);
     Column values = special_values(source);
     Random random(static_cast<int>(type));
     for (int i = 0; i < seeded_count / 8; ++i) values.push_back(seeded_value(source, random));

@@ -123,7 +123,7 @@ TEST_CASE("reductions are bounded over every order, and exact where they must be
 
 TEST_CASE("a node's interval encloses that of any operands within its operands' intervals") {
     Random random(1);
-    for (const DataType type : {FLOAT, DOUBLE, INT32}) {
+    for (const DataType type : {FLOAT, DOUBLE, INT32, UINT64}) {
         for (const ModeInfo& info : pointwise_modes()) {
             if (info.mode == M::GEN_INDEX || !allows_compute_type(info.domain, type)) continue;
             for (const PointwiseOp& op : {PointwiseOp{info.mode}, {info.mode, -0.5F, 1, -0.1F, -2, -1, 9}}) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "codegen/base/types.hpp"
+
 namespace hipfuse::hipdnn {
 namespace {
 
@@ -77,6 +79,8 @@ void Wanted::text(const std::string& value) const {
 
 void Wanted::data_type(DataType value) const {
     const auto number = std::ranges::find(c_types, value) - c_types.begin();
+    if (value != NOT_SET && number == std::ssize(c_types))
+        refuse(HIPDNN_STATUS_NOT_SUPPORTED, "hipDNN has no number for {}", find_type(value)->name);
     optional(value == NOT_SET ? std::nullopt : std::optional(static_cast<hipdnnDataType_t>(number)));
 }
 

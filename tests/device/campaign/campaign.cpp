@@ -23,6 +23,7 @@ using reference::Trial;
 
 // After one bad access a GPU fails every call.
 constexpr int most_failures = 25;
+constexpr int most_extra_seeds = 4;
 
 std::int64_t setting(const char* variable, std::int64_t usual) {
     const std::string text = environment(variable);
@@ -43,6 +44,8 @@ struct Totals {
     reference::Verdict verdict;
     std::set<std::string> kinds;
     double undecided_shares = 0;  // each graph's share of its own elements, summed
+    std::int64_t graphs = 0;
+    std::int64_t decided_graphs = 0;  // with elements, of which nine in ten were decided
 };
 
 Totals run_campaign(std::int64_t first, std::int64_t count, const std::function<Case(std::int64_t)>& make,
@@ -50,11 +53,13 @@ Totals run_campaign(std::int64_t first, std::int64_t count, const std::function<
     const std::filesystem::path folder = failure_folder();
     const bool is_new_folder = std::filesystem::create_directories(folder);
     INFO("the graphs that failed, or were under way at a crash, are in " << folder.string());
+    const std::int64_t shards = std::max<std::int64_t>(setting("HIPFUSE_TEST_SHARDS", 1), 1);
+    const std::int64_t shard = setting("HIPFUSE_TEST_SHARD", 0);
     std::mutex mutex;
     Totals totals;
     std::atomic<int> failures = 0;
     const auto run_one = [&](std::int64_t index) {
-        if (failures >= most_failures) return;
+        if (failures >= most_failures || index % shards != shard) return;
         const Case test_case = make(first + index);
         // Saved beforehand, so that a crash or a hang leaves it too.
         const std::filesystem::path path = folder / (test_case.graph.name + ".json");
@@ -67,6 +72,8 @@ Totals run_campaign(std::int64_t first, std::int64_t count, const std::function<
         totals.kinds.insert(trial.kinds.begin(), trial.kinds.end());
         totals.undecided_shares += static_cast<double>(trial.verdict.undecided) /
                                    static_cast<double>(std::max<std::int64_t>(trial.verdict.checked, 1));
+        ++totals.graphs;
+        if (trial.verdict.undecided * 10 < trial.verdict.checked) ++totals.decided_graphs;
         if (trial.fault.empty()) {
             if (!failed_earlier) std::filesystem::remove(path);
             return;
@@ -100,15 +107,31 @@ std::set<std::string> check_random_graphs(const reference::RandomGraphOptions& o
         return smaller_shapes == 0 ? plain : reference::with_smaller_shapes(plain, smaller_shapes);
     };
     const Totals totals = run_campaign(first, count, make, run);
-    fmt::print("{} random graphs {} from seed {}: {}\n", count,
+    fmt::print("{} random graphs {} from seed {}: {}\n", totals.graphs,
                options.views        ? "with views"
                : options.reductions ? "with reductions"
                                     : "without reductions",
                first, totals.verdict.summary());
     std::fflush(stdout);
-    // The reference may be unable to judge the odd graph, but not many.
-    CHECK(totals.undecided_shares <= 2 + 0.08 * static_cast<double>(count));
+    // The reference may be unable to judge the odd graph, but not many. Further seeds make up for those of a
+    // short run, which would otherwise pass on next to nothing.
+    CHECK(totals.undecided_shares <= 2 + 0.08 * static_cast<double>(totals.graphs));
+    const std::int64_t wanted = (3 * totals.graphs + 3) / 4;
+    std::int64_t decided = totals.decided_graphs;
+    for (std::int64_t extra = 0; extra < most_extra_seeds && decided < wanted; ++extra)
+        decided += run_campaign(first + count + extra, 1, make, run).decided_graphs;
+    CHECK(decided >= std::max<std::int64_t>(wanted, 1));
     return totals.kinds;
+}
+
+void check_exact_graphs(const std::string& what, std::int64_t usual_count,
+                        const std::function<Case(std::int64_t)>& make, const Runner& run) {
+    const std::int64_t first = setting("HIPFUSE_TEST_SEED", 0);
+    const Totals totals = run_campaign(first, setting("HIPFUSE_TEST_GRAPHS", usual_count), make, run);
+    fmt::print("{} {} from seed {}: {}\n", totals.graphs, what, first, totals.verdict.summary());
+    std::fflush(stdout);
+    CHECK(totals.verdict.exact == totals.verdict.checked);
+    CHECK(2 * totals.decided_graphs > totals.graphs);  // the others have no elements
 }
 
 }  // namespace hipfuse::testing

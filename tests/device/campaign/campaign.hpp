@@ -19,4 +19,8 @@ std::set<std::string> check_cases(const std::vector<reference::Case>& cases, con
 std::set<std::string> check_random_graphs(const reference::RandomGraphOptions& options, int usual_count,
                                           const Runner& run, int smaller_shapes = 0);
 
+/// Makes a case of each seed. Fails too if any element has more than one right value.
+void check_exact_graphs(const std::string& what, std::int64_t usual_count,
+                        const std::function<reference::Case(std::int64_t)>& make, const Runner& run);
+
 }  // namespace hipfuse::testing
