@@ -7,6 +7,7 @@
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
+#include "src/formats/version2.hpp"
 
 namespace hipfuse {
 namespace {
@@ -60,10 +61,11 @@ public:
 
     /// Whether the buffer has our own identifier. Fails on one of another version.
     bool states_own_version() const {
-        const std::string_view identifier(flatbuffers::GetBufferIdentifier(data()), own_identifier.size());
+        const std::string_view identifier(flatbuffers::GetBufferIdentifier(data()), version1_identifier.size());
         if (!identifier.starts_with("HF")) return false;
         if (identifier.find_first_not_of("0123456789", 2) != std::string_view::npos) refuse_buffer();
         check_own_version((identifier[2] - '0') * 10 + identifier[3] - '0');
+        if (identifier != version1_identifier) refuse_buffer();
         return true;
     }
 
@@ -215,6 +217,8 @@ private:
 
 GraphSpec parse_graph_binary(std::string_view bytes) {
     check_graph_bytes(bytes.size());
+    if (bytes.starts_with(version2_header))
+        return parse_version2(bytes.substr(version2_header.size()), Encoding::message_pack);
     BinaryReader reader(bytes);
     const std::optional<std::string_view> inner = reader.inner_graph();
     return inner ? BinaryReader(*inner).read() : reader.read();

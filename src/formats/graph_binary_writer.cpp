@@ -3,6 +3,7 @@
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
+#include "src/formats/version2.hpp"
 
 namespace hipfuse {
 namespace {
@@ -83,6 +84,12 @@ Offset<wire::Node> write_node(Builder& builder, const WireNode& source) {
 }  // namespace
 
 std::string write_graph_binary(const GraphSpec& graph) {
+    const int own_version = lowest_format_version(graph);
+    if (own_version == 2) {
+        std::string bytes = std::string(version2_header) + write_version2(graph, Encoding::message_pack);
+        check_graph_bytes(bytes.size());
+        return bytes;
+    }
     Builder builder;
     std::vector<Offset<wire::Tensor>> tensors;
     tensors.reserve(graph.tensors.size());
@@ -112,7 +119,7 @@ std::string write_graph_binary(const GraphSpec& graph) {
     root.add_io_type(type_to_wire(graph.io_type));
     root.add_override_shape_enabled(graph.override_shape_enabled ? 1 : 0);
     builder.AddElement<std::uint8_t>(batch_invariant_field, graph.is_batch_invariant ? 1 : 0, 0);
-    builder.Finish(root.Finish(), needs_own_format(graph) ? std::string(own_identifier).c_str() : nullptr);
+    builder.Finish(root.Finish(), own_version == 1 ? std::string(version1_identifier).c_str() : nullptr);
     check_graph_bytes(builder.GetSize());
     return {reinterpret_cast<const char*>(builder.GetBufferPointer()), builder.GetSize()};
 }

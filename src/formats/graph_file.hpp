@@ -6,7 +6,7 @@
 
 #include "codegen/graph/graph_spec.hpp"
 
-// hipDNN's two graph formats.
+// Graph files, as JSON and as binary: hipDNN's, and every version of ours.
 namespace hipfuse {
 
 /// The graph as it is written, valid or not. Only the form and the uids that nodes name are checked.

@@ -8,6 +8,7 @@
 #include "src/formats/graph_file.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
+#include "src/formats/version2.hpp"
 
 namespace hipfuse {
 namespace {
@@ -120,11 +121,13 @@ std::string object_list(const Items& items, const Fields& fields) {
 }  // namespace
 
 std::string write_graph_json(const GraphSpec& graph) {
+    const int version = lowest_format_version(graph);
+    if (version == 2) return write_version2(graph, Encoding::json);
     std::string text = fmt::format(
         R"({{"name": {}, "io_data_type": "{}", "intermediate_data_type": "{}", "compute_data_type": "{}")",
         quote(graph.name), type_word(graph.io_type), type_word(graph.intermediate_type),
         type_word(graph.compute_type));
-    if (needs_own_format(graph)) text += fmt::format(",\n \"{}\": {}", own_version_key, own_format_version);
+    if (version == 1) text += fmt::format(",\n \"{}\": {}", own_version_key, version);
     if (graph.preferred_engine_id)
         text += fmt::format(",\n \"preferred_engine_id\": {}", *graph.preferred_engine_id);
     if (graph.override_shape_enabled) text += ",\n \"is_override_shape_enabled\": true";

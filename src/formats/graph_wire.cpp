@@ -50,15 +50,18 @@ WireNode wire_node(const GraphSpec& graph, const NodeSpec& node) {
 }
 
 GraphSpec assemble_graph(GraphSpec graph, std::vector<WireNode> nodes) {
-    std::map<std::int64_t, int> indices;
-    for (int index = 0; index < std::ssize(graph.tensors); ++index) {
-        TensorSpec& tensor = graph.tensors[index];
-        indices.emplace(tensor.uid, index);
+    for (TensorSpec& tensor : graph.tensors) {
         if (tensor.constant && tensor.constant->type == DataType::UINT8) {
             tensor.constant->type =
                 type_of_bare_byte(tensor.type == DataType::NOT_SET ? graph.io_type : tensor.type);
         }
     }
+    return join_nodes(std::move(graph), std::move(nodes));
+}
+
+GraphSpec join_nodes(GraphSpec graph, std::vector<WireNode> nodes) {
+    std::map<std::int64_t, int> indices;
+    for (int index = 0; index < std::ssize(graph.tensors); ++index) indices.emplace(graph.tensors[index].uid, index);
     graph.nodes.reserve(nodes.size());
     for (WireNode& wire : nodes) {
         NodeSpec& node = graph.nodes.emplace_back(std::move(wire.node));

@@ -59,7 +59,10 @@ struct WireNode {
 
 WireNode wire_node(const GraphSpec& graph, const NodeSpec& node);
 
-/// Joins the nodes to the graph's tensors, and gives each bare byte its tensor's type.
+/// Joins the nodes to the graph's tensors.
+GraphSpec join_nodes(GraphSpec graph, std::vector<WireNode> nodes);
+
+/// The same, having given each of hipDNN's bare bytes its tensor's type.
 GraphSpec assemble_graph(GraphSpec graph, std::vector<WireNode> nodes);
 
 [[noreturn]] void refuse_node_type(std::string_view node_name, std::string_view type);

@@ -59,6 +59,7 @@ const JsonRecord::Value* JsonRecord::find(std::string_view key) const {
     const auto field = fields_.find(key);
     if (field == fields_.end()) return nullptr;
     if (field->second.is_contradicted) refuse(fmt::format("has two different values for \"{}\"", key));
+    field->second.is_read = true;
     return &field->second.value;
 }
 
@@ -68,6 +69,12 @@ void JsonRecord::refuse(std::string_view fault) const {
         fail(ErrorCode::INVALID_VALUE, "{} {}", position_, fault);
     }
     fail(ErrorCode::INVALID_VALUE, "{} {} {}", noun_, show(name->second.value), fault);
+}
+
+void JsonRecord::refuse_unread_keys() const {
+    for (const auto& [key, field] : fields_) {
+        if (!field.is_read) refuse(fmt::format("has the unknown key {:?}", key.substr(0, 80)));
+    }
 }
 
 void JsonRecord::refuse_value(std::string_view key, std::string_view expected) const {
@@ -112,6 +119,24 @@ std::vector<std::int64_t> JsonRecord::integers(std::string_view key) const {
         numbers.push_back(*number);
     }
     return numbers;
+}
+
+std::optional<std::string> JsonRecord::text(std::string_view key) const {
+    const Value* value = find(key);
+    if (value == nullptr) return std::nullopt;
+    if (value->kind != Kind::string && value->kind != Kind::number) refuse_value(key, "a string or a number");
+    return value->text;
+}
+
+std::vector<std::string> JsonRecord::texts(std::string_view key) const {
+    const Value* value = find(key);
+    if (value == nullptr) return {};
+    if (value->kind != Kind::list) refuse_value(key, "a list");
+    std::vector<std::string> texts = value->items;
+    for (std::string& text : texts) {
+        if (text.starts_with('"')) text = text.substr(1, text.size() - 2);
+    }
+    return texts;
 }
 
 template <class Real>

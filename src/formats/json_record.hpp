@@ -18,7 +18,7 @@ public:
         enum class Kind : std::uint8_t { boolean, number, string, list, other };
         Kind kind = Kind::other;
         std::string text;                // a number keeps its digits, so that it is rounded only once
-        std::vector<std::string> items;  // of a list of numbers
+        std::vector<std::string> items;  // of a list; a string is in quotes
         bool operator==(const Value&) const = default;
     };
 
@@ -34,15 +34,21 @@ public:
     std::optional<bool> boolean(std::string_view key) const;
     std::optional<std::int64_t> integer(std::string_view key) const;
     std::vector<std::int64_t> integers(std::string_view key) const;
+    /// A string, or a number's digits.
+    std::optional<std::string> text(std::string_view key) const;
+    std::vector<std::string> texts(std::string_view key) const;
     std::optional<float> float32(std::string_view key) const;
     std::optional<double> float64(std::string_view key) const;
 
     [[noreturn]] void refuse(std::string_view fault) const;
+    /// Fails if there is a key that no getter has asked for.
+    void refuse_unread_keys() const;
 
 private:
     struct Field {
         Value value;
         bool is_contradicted = false;
+        mutable bool is_read = false;
     };
 
     const Value* find(std::string_view key) const;

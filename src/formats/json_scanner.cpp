@@ -1,6 +1,7 @@
 #include "src/formats/json_scanner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "codegen/base/failure.hpp"
@@ -18,8 +19,7 @@ constexpr std::size_t max_keys = 10'000;  // in one record, which bounds its mem
 /// Receives nlohmann's SAX events.
 class Scanner {
 public:
-    Scanner(const RecordSink& on_tensor, const RecordSink& on_node)
-        : on_tensor_(on_tensor), on_node_(on_node) {}
+    Scanner(const RecordSinks& sinks, Encoding encoding) : sinks_(sinks), encoding_(encoding) {}
 
     JsonRecord take_graph() { return std::move(graph_); }
 
@@ -28,17 +28,18 @@ public:
     bool number_unsigned(std::uint64_t value) {
         return put({.kind = Kind::number, .text = std::to_string(value)});
     }
-    bool number_integer(std::int64_t value) {  // called only after a minus sign
-        return put({.kind = Kind::number, .text = value == 0 ? "-0" : std::to_string(value)});
+    bool number_integer(std::int64_t value) {  // in text, called only after a minus sign
+        return put({.kind = Kind::number, .text = value == 0 && encoding_ == Encoding::json ? "-0" : std::to_string(value)});
     }
-    bool number_float(double /*rounded*/, std::string text) {
+    bool number_float(double value, std::string text) {
+        if (encoding_ == Encoding::message_pack) return put({.kind = Kind::number, .text = fmt::format("{}", value)});
         // nlohmann/json 3.11 passes the text with the locale's decimal point.
         const std::size_t point = text.find_first_not_of("0123456789eE+-");
         if (point != std::string::npos) text[point] = '.';
         return put({.kind = Kind::number, .text = std::move(text)});
     }
     bool string(std::string& text) { return put({.kind = Kind::string, .text = std::move(text)}); }
-    static bool binary(const nlohmann::json::binary_t& /*never_in_text*/) { return false; }
+    bool binary(const nlohmann::json::binary_t& /*bytes*/) { return put({.text = "bytes"}); }
 
     bool key(const std::string& name) {
         if (is_in_record()) key_ = name;
@@ -47,12 +48,10 @@ public:
 
     bool start_object(std::size_t /*size*/) {
         if (scope() == Scope::file) return enter(Scope::graph);
-        if (scope() == Scope::tensors || scope() == Scope::nodes) {
-            const bool is_node = scope() == Scope::nodes;
-            const std::string_view noun = is_node ? "node" : "tensor";
-            item_ = JsonRecord(noun, fmt::format("{}s[{}]", noun, item_count_++));
+        if (scope() == Scope::records) {
+            item_ = JsonRecord(list_.noun, fmt::format("{}s[{}]", list_.noun, item_count_++));
             item_keys_ = 0;
-            return enter(is_node ? Scope::node : Scope::tensor);
+            return enter(list_.scope);
         }
         if (scope() == Scope::node && (key_ == "inputs" || key_ == "outputs" || key_ == "attributes")) {
             return enter(Scope::node_part);
@@ -62,23 +61,23 @@ public:
     }
 
     bool end_object() {
-        if (scope() == Scope::tensor) on_tensor_(item_);
-        if (scope() == Scope::node) on_node_(item_);
+        if (scope() == list_.scope) (*list_.sink)(item_);
         scopes_.pop_back();
         return true;
     }
 
     bool start_array(std::size_t /*size*/) {
-        if (scope() == Scope::graph && (key_ == "tensors" || key_ == "nodes")) {
+        if (scope() == Scope::graph && find_list()) {
             if (graph_.has(key_)) graph_.refuse(fmt::format("has \"{}\" twice", key_));
             item_count_ = 0;
             put({.kind = Kind::list});
-            return enter(key_ == "nodes" ? Scope::nodes : Scope::tensors);
+            return enter(Scope::records);
         }
         const bool is_in_node = scope() == Scope::node || scope() == Scope::node_part;
         if ((scope() == Scope::tensor && (key_ == "dims" || key_ == "strides")) ||
-            (is_in_node && (key_ == "in_tensor_uids" || key_ == "order"))) {
+            (is_in_node && (key_ == "in_tensor_uids" || key_ == "order")) || (is_in_record() && sinks_.on_symbol)) {
             numbers_ = {.kind = Kind::list};
+            is_graphs_list_ = scope() == Scope::graph;
             return enter(Scope::numbers);
         }
         put({.text = "a list"});
@@ -91,7 +90,9 @@ public:
         return ended != Scope::numbers || put(std::move(numbers_));
     }
 
-    static bool parse_error(std::size_t /*position*/, const std::string& token, const std::exception& error) {
+    bool parse_error(std::size_t position, const std::string& token, const std::exception& error) const {
+        if (encoding_ == Encoding::message_pack)
+            fail(ErrorCode::INVALID_VALUE, "the binary graph is cut short or damaged, at byte {} of its body", position);
         const std::string_view message = error.what();
         std::string cause(message.substr(message.find("] ") + 2, 300));
         std::ranges::replace_if(cause, [](unsigned char byte) { return byte > '~'; }, '?');
@@ -105,8 +106,8 @@ private:
     enum class Scope : std::uint8_t {
         file,
         graph,
-        tensors,
-        nodes,
+        records,
+        symbol,
         tensor,
         node,
         node_part,
@@ -114,11 +115,17 @@ private:
         skipped
     };
 
+    struct List {
+        std::string_view noun;
+        Scope scope = Scope::file;  // of one of its records
+        const RecordSink* sink = nullptr;
+    };
+
     Scope scope() const { return scopes_.empty() ? Scope::file : scopes_.back(); }
 
     bool is_in_record() const {
         const Scope here = scope();
-        return here == Scope::graph || here == Scope::tensor || here == Scope::node ||
+        return here == Scope::graph || here == Scope::symbol || here == Scope::tensor || here == Scope::node ||
                here == Scope::node_part;
     }
 
@@ -134,8 +141,7 @@ private:
         switch (scope()) {
             case Scope::skipped: break;
             case Scope::file: fail(ErrorCode::INVALID_VALUE, "the graph's JSON must be an object");
-            case Scope::tensors: graph_.refuse(fmt::format("has no object at tensors[{}]", item_count_));
-            case Scope::nodes: graph_.refuse(fmt::format("has no object at nodes[{}]", item_count_));
+            case Scope::records: graph_.refuse(fmt::format("has no object at {}s[{}]", list_.noun, item_count_));
             case Scope::numbers: add_number(std::move(value)); break;
             case Scope::graph: add_field(graph_, graph_keys_, std::move(value)); break;
             default: add_field(item_, item_keys_, std::move(value));
@@ -143,8 +149,19 @@ private:
         return true;
     }
 
+    bool find_list() {
+        const std::array lists = {List{"tensor", Scope::tensor, &sinks_.on_tensor}, List{"node", Scope::node, &sinks_.on_node},
+                                  List{"symbol", Scope::symbol, &sinks_.on_symbol}};
+        const auto* found = std::ranges::find_if(
+            lists, [&](const List& list) { return *list.sink && key_ == fmt::format("{}s", list.noun); });
+        if (found != lists.end()) list_ = *found;
+        return found != lists.end();
+    }
+
     void add_number(Value value) {
-        if (key_ == "in_tensor_uids") {
+        if (is_graphs_list_) {
+            if (++graph_entries_ > max_tensors) graph_.refuse(fmt::format("has more than {} {}", max_tensors, key_));
+        } else if (key_ == "in_tensor_uids" || key_ == "inputs") {
             if (numbers_.items.size() == max_concat_inputs)
                 item_.refuse(fmt::format("has more than {} inputs", max_concat_inputs));
         } else if (numbers_.items.size() == max_rank) {
@@ -158,8 +175,9 @@ private:
         record.add(key_, std::move(value));
     }
 
-    const RecordSink& on_tensor_;
-    const RecordSink& on_node_;
+    const RecordSinks& sinks_;
+    Encoding encoding_;
+    List list_;
     std::vector<Scope> scopes_;
     std::string key_;
     JsonRecord graph_{"graph", "the graph"};
@@ -167,19 +185,25 @@ private:
     std::size_t graph_keys_ = 0;
     std::size_t item_keys_ = 0;
     std::size_t item_count_ = 0;
+    std::size_t graph_entries_ = 0;  // of all its lists but those of records
     Value numbers_;
+    bool is_graphs_list_ = false;
 };
 
 }  // namespace
 
-JsonRecord scan_graph_json(std::string_view text, const RecordSink& on_tensor, const RecordSink& on_node) {
-    Scanner scanner(on_tensor, on_node);
+JsonRecord scan_graph(std::string_view document, Encoding encoding, const RecordSinks& sinks) {
+    Scanner scanner(sinks, encoding);
+    if (encoding == Encoding::message_pack) {
+        nlohmann::json::sax_parse(document, &scanner, nlohmann::json::input_format_t::msgpack);
+        return scanner.take_graph();
+    }
     // The lexer takes a NUL for the end of the text, and would drop the rest unseen.
-    if (text.find('\0') != std::string_view::npos) {
+    if (document.find('\0') != std::string_view::npos) {
         fail(ErrorCode::INVALID_VALUE,
              "the graph is not JSON in UTF-8: it has NUL bytes, as UTF-16 and binary files do");
     }
-    nlohmann::json::sax_parse(text, &scanner, nlohmann::json::input_format_t::json, /*strict=*/true,
+    nlohmann::json::sax_parse(document, &scanner, nlohmann::json::input_format_t::json, /*strict=*/true,
                               /*ignore_comments=*/true);
     return scanner.take_graph();
 }

@@ -3,17 +3,34 @@
 #include <algorithm>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/types.hpp"
 #include "codegen/graph/node_rules.hpp"
+#include "src/model/resolve.hpp"
 
 namespace hipfuse {
 namespace {
 
 enum Type : std::uint8_t { reshape, permute, slice, concat, gather, scatter };
 
-bool is_own(const NodeSpec& node) {
-    const auto* op = std::get_if<PointwiseOp>(&node.op);
-    return is_addressing(node) ||
-           (op != nullptr && op->mode >= PointwiseMode::ROUND && !op_name(node).empty());
+// A number that names nothing counts as hipDNN's, and is refused when the graph is resolved.
+int version_of(DataType type) { return type > DataType::FP8_E5M2_FNUZ && find_type(type) != nullptr ? 2 : 0; }
+
+int version_of_op(const NodeSpec& node) {
+    if (op_name(node).empty()) return 0;
+    if (const auto* op = std::get_if<PointwiseOp>(&node.op))
+        return op->mode < PointwiseMode::ROUND ? 0 : op->mode <= PointwiseMode::SHIFT_RIGHT_LOGICAL ? 1 : 2;
+    if (const auto* op = std::get_if<ReductionOp>(&node.op)) return op->mode <= ReductionMode::MUL_NO_ZEROS ? 0 : 2;
+    NodeSpec read_back;
+    set_addressing(read_back, addressing_fields(node));
+    const bool has_base = std::holds_alternative<ScatterOp>(node.op) && node.inputs.size() > 2;
+    return read_back.op == node.op && !has_base ? 1 : 2;
+}
+
+int version_of(const NodeSpec& node) { return std::max(version_of_op(node), version_of(node.compute_type)); }
+
+int version_of(const TensorSpec& tensor) {
+    if (tensor.size) return 2;
+    return std::max(version_of(tensor.type), tensor.constant ? version_of(tensor.constant->type) : 0);
 }
 
 }  // namespace
@@ -47,23 +64,28 @@ void set_addressing(NodeSpec& node, const AddressingFields& fields) {
     }
 }
 
-bool needs_own_format(const GraphSpec& graph) { return std::ranges::any_of(graph.nodes, is_own); }
+int lowest_format_version(const GraphSpec& graph) {
+    int version = std::max({version_of(graph.io_type), version_of(graph.intermediate_type), version_of(graph.compute_type)});
+    for (const TensorSpec& tensor : graph.tensors) version = std::max(version, version_of(tensor));
+    for (const NodeSpec& node : graph.nodes) version = std::max(version, version_of(node));
+    return version < 2 && (graph.symbols.empty() || dims_tell_extents(graph)) ? version : 2;
+}
 
 void check_own_version(std::int64_t version) {
     if (version < 1) fail(ErrorCode::INVALID_VALUE, "the graph has the invalid format version {}", version);
-    if (version > own_format_version) {
+    if (version > newest_format_version) {
         fail(ErrorCode::UNSUPPORTED_GRAPH_FORMAT,
              "the graph has format version {}, and this hipfuse reads up to version {}; use a newer hipfuse",
-             version, own_format_version);
+             version, newest_format_version);
     }
 }
 
 void check_plain_hipdnn(const GraphSpec& graph) {
-    const auto node = std::ranges::find_if(graph.nodes, is_own);
-    if (node == graph.nodes.end()) return;
+    if (lowest_format_version(graph) == 0) return;
+    const auto node = std::ranges::find_if(graph.nodes, version_of_op);
     fail(ErrorCode::GRAPH_NOT_SUPPORTED,
-         "{} is hipfuse's own, so the graph must state its format version: \"{}\": {} in JSON",
-         describe_node(*node), own_version_key, own_format_version);
+         "{} is hipfuse's own, so the graph must state its format version: \"{}\": 1 in JSON",
+         node == graph.nodes.end() ? "a data type" : describe_node(*node), own_version_key);
 }
 
 }  // namespace hipfuse

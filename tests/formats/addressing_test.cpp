@@ -1,7 +1,4 @@
 // The addressing nodes and our own modes: their rules, and their place in files.
-#include <fstream>
-#include <sstream>
-
 #include "src/formats/graph_file.hpp"
 #include "src/model/resolve.hpp"
 #include "tests/formats/sample.hpp"
@@ -12,15 +9,10 @@ namespace {
 
 using enum ErrorCode;
 
-std::string sample(const std::string& extension) {
-    std::ostringstream bytes;
-    bytes << std::ifstream("tests/formats/samples/addressing_v1." + extension, std::ios::binary).rdbuf();
-    return bytes.str();
-}
+std::string sample(const std::string& extension) { return read_sample("addressing_v1." + extension); }
 
-std::string with(std::string_view from, std::string_view to, std::string text = sample("json")) {
-    REQUIRE(text.find(from) != std::string::npos);
-    return text.replace(text.find(from), from.size(), to);
+std::string with(std::string_view from, std::string_view to, const std::string& text = sample("json")) {
+    return replaced(text, from, to);
 }
 
 void check_edit_refused(std::string_view from, std::string_view to, Words words) {
@@ -57,10 +49,10 @@ TEST_CASE("Only a graph that needs a version states one") {
 
 TEST_CASE("A newer version is refused as such, whatever else it holds") {
     const std::string unversioned = with(R"("hipfuse_format_version": 1,)", "");
-    const std::string newer = with(R"("axis": 0}]})", R"("axis": 0}], "hipfuse_format_version": 2})",
+    const std::string newer = with(R"("axis": 0}]})", R"("axis": 0}], "hipfuse_format_version": 3})",
                                    with("Reshape", "Sort", unversioned));
     check_refused([&] { read_graph_json(newer); }, UNSUPPORTED_GRAPH_FORMAT,
-                  {"version 2", "up to version 1"});
+                  {"version 3", "up to version 2"});
     check_refused([] { read_graph_binary(with("HF01", "HF12", sample("bin")).substr(0, 40)); },
                   UNSUPPORTED_GRAPH_FORMAT, {"version 12"});
     check_edit_refused(R"(version": 1)", R"(version": 0)", {"version 0"});

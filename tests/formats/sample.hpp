@@ -1,10 +1,25 @@
 #pragma once
 
+#include <fstream>
+#include <sstream>
+
 #include "codegen/graph/graph_spec.hpp"
+#include "tests/catch.hpp"
 
 namespace hipfuse::testing {
 
 inline constexpr const char* sample_path = "tests/formats/samples/leaky_row_max.json";
+
+inline std::string read_sample(const std::string& name) {
+    std::ostringstream bytes;
+    bytes << std::ifstream("tests/formats/samples/" + name, std::ios::binary).rdbuf();
+    return bytes.str();
+}
+
+inline std::string replaced(std::string text, std::string_view from, std::string_view to) {
+    REQUIRE(text.find(from) != std::string::npos);
+    return text.replace(text.find(from), from.size(), to);
+}
 
 /// What the sample file means. It has uid 0 as an optional input, and parameters that are set to 0.
 inline GraphSpec sample_graph() {
