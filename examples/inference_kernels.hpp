@@ -11,6 +11,7 @@ namespace inference {
 using namespace hipfuse::ops;
 using hipfuse::DataType;
 using hipfuse::Graph;
+using hipfuse::OutOfRange;
 
 inline constexpr DataType bf16 = DataType::BFLOAT16;
 inline constexpr DataType fp8 = DataType::FP8_E4M3;
@@ -80,7 +81,7 @@ inline void cross_entropy(Graph& graph, const Sizes& n) {
     const Expr peak = max(logits, -1, keepdims);
     const Expr weights = exp(logits - peak);
     const Expr total = sum(weights, -1, keepdims);
-    const Expr loss = log(total) + peak - gather(logits, labels, -1);
+    const Expr loss = log(total) + peak - gather(logits, labels, -1, OutOfRange::SKIP);
     const Expr gradient = weights * (1 / total) - (indices(logits, -1) == cast(labels, DataType::INT32));
     output(cast(where(labels >= 0, loss, 0), DataType::FLOAT), "loss");
     output(where(labels >= 0, gradient, 0), "gradient");
@@ -124,13 +125,14 @@ inline void head_norm_rope(Graph& graph, const Sizes& n) {
     output(rotate_halves(rms_norm(q, input(graph, "weight", bf16, {n.head})), cos, sin), "y");
 }
 
-/// A token whose slot is -1 is skipped.
+/// A token whose slot is -1 is skipped, and no two have one slot.
 inline void write_kv_cache(Graph& graph, const Sizes& n) {
     const Expr slots = input(graph, "slots", DataType::INT64, {n.tokens});
     const Shape tokens{n.tokens, n.kv_heads, n.head};
     const Shape cache{n.slots, n.kv_heads, n.head};
-    scatter(input(graph, "keys", bf16, tokens), slots, 0, "key_cache", cache);
-    scatter(input(graph, "values", bf16, tokens), slots, 0, "value_cache", cache);
+    const hipfuse::ScatterOptions options{OutOfRange::SKIP, /*unique=*/true};
+    scatter(input(graph, "keys", bf16, tokens), slots, 0, "key_cache", cache, {}, options);
+    scatter(input(graph, "values", bf16, tokens), slots, 0, "value_cache", cache, {}, options);
 }
 
 inline void cast_transpose_fp8(Graph& graph, const Sizes& n) {

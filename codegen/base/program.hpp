@@ -53,6 +53,8 @@ struct Argument {
         runtime_scalar,  // the host bytes of tensors[tensor], extended with zeros
         first_group,     // where this launch starts, when the groups exceed one launch's limit; else 0
         store_mask,      // a bit for each shape of outputs to write; `value` has them all
+        status,          // the address of a 32-bit word that gets a fault's code, and is otherwise untouched
+        fault_code,      // not 0; `value` is 1 more than the place of the node that it stands for
     };
     Kind kind = Kind::constant;
     int tensor = -1;
@@ -60,6 +62,7 @@ struct Argument {
     bool is_written = false;
     InPlace in_place = InPlace::never;
     std::vector<int> read_elsewhere;  // inputs that it cannot replace, since a view moves their elements
+    int copies = -1;                  // the input that it gets a plain copy of, which is needless in place
 };
 
 /// A kernel as `explain` shows it.

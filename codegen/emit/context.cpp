@@ -4,8 +4,15 @@ namespace hipfuse::emit {
 
 std::string Context::address(int operand, const Index& offset, bool is_chunk) const {
     const Access& access = variant.accesses[operand];
-    return math.pointer(pointer_name(is_chunk && access.ways > 1 ? access.leader : operand),
-                        math.times(offset, {access.ways}));
+    const int first = is_chunk && access.ways > 1 ? access.leader : operand;
+    const int shared = kernel.operands[first].shares;
+    return math.pointer(pointer_name(shared >= 0 ? shared : first), math.times(offset, {access.ways}));
+}
+
+bool is_splat(const Access& access) {
+    const Addressing& along = access.runs[0];
+    return along.segments.empty() || (access.index_strides.empty() && along.segments[0].stride.is(0) &&
+                                      along.crossing == Addressing::Crossing::never);
 }
 
 Piece find_piece(const Context& context, int operand, const Element& element) {
@@ -32,7 +39,7 @@ Piece find_piece(const Context& context, int operand, const Element& element) {
     const int along = chunk.outer >= 0 ? chunk.outer : chunk.run;
     piece.is_partial = tile.has_partial_vectors(along);
     piece.is_live =
-        tile.is_inside(base, context.addressed_runs(operand) & ~(piece.is_partial ? 1U << along : 0));
+        tile.is_inside(base, context.bounded_runs(operand) & ~(piece.is_partial ? 1U << along : 0));
     if (!piece.is_partial) return piece;
 
     const int scale = chunk.outer >= 0 ? vector : 1;

@@ -35,6 +35,9 @@ struct Context {
         }
         return runs;
     }
+
+    /// The runs beyond whose ends an operand must not be touched.
+    RunMask bounded_runs(int operand) const { return addressed_runs(operand) & ~variant.accesses[operand].folded; }
 };
 
 inline std::string_view register_name(DataType type) {
@@ -43,6 +46,9 @@ inline std::string_view register_name(DataType type) {
 }
 
 inline std::string pointer_name(int operand) { return fmt::format("p{}", operand); }
+
+/// Whether all elements of a vector along the first run have one address.
+bool is_splat(const Access& access);
 
 /// Where a GPU's vector is among an operand's wide accesses.
 struct Piece {

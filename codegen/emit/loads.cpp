@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "codegen/emit/borders.hpp"
 #include "codegen/emit/slabs.hpp"
 
 namespace hipfuse::emit {
@@ -11,22 +12,22 @@ std::string memo_key(int operand, const Element& element) {
     return fmt::format("bits {} {}", operand, element);
 }
 
-/// Whether all elements of a vector along the first run have one address.
-bool is_splat(const Access& access) {
-    const Addressing& along = access.runs[0];
-    return along.segments.empty() || (access.index_strides.empty() && along.segments[0].stride.is(0) &&
-                                      along.crossing == Addressing::Crossing::never);
-}
-
 }  // namespace
 
-Loads::Indexed Loads::indexed(int operand, Element element) {
+Loads::Indexed Loads::indexed(int operand, Element element, int left_out) {
     const Kernel::Operand& own = context_.kernel.operands[operand];
     Writer& writer = context_.writer;
     const int lane = element[0] % context_.variant.pack;
+    const Element own_element = element;
     element[0] -= lane;
     Indexed sum;
-    for (std::size_t id = 0; id < own.indices.size(); ++id) {
+    for (int id = 0; id < std::ssize(own.indices); ++id) {
+        const Number& stride = context_.variant.accesses[operand].index_strides[id];
+        if (id == left_out) continue;
+        if (!own.is_written && context_.kernel.body[own.indices[id]].has_border()) {
+            sum.offset = sum.offset + context_.math.times(Border(context_, own.indices[id]).folded(own_element), stride);
+            continue;
+        }
         std::string index = value_at_(own.indices[id], element);
         if (context_.has_packs()) index = fmt::format("{}[{}]", index, lane);
         if (own.is_written) {
@@ -36,7 +37,7 @@ Loads::Indexed Loads::indexed(int operand, Element element) {
         }
         const Index term = IndexMath::variable(writer.let("ix({})", index), 0, own.index_extents[id] - 1);
         sum.offset =
-            sum.offset + context_.math.times(term, context_.variant.accesses[operand].index_strides[id]);
+            sum.offset + context_.math.times(term, stride);
     }
     return sum;
 }
@@ -44,7 +45,7 @@ Loads::Indexed Loads::indexed(int operand, Element element) {
 /// The bits of a single element, or zero for one outside the iteration space.
 std::string Loads::bits(Tile& tile, int operand, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
-    const RunMask runs = context_.addressed_runs(operand);
+    const RunMask runs = context_.bounded_runs(operand);
     Writer& writer = context_.writer;
     const auto read = [&](const Index& offset, const Condition& is_live) {
         const Index where =
@@ -89,12 +90,15 @@ std::string Loads::chunk_bits(int operand, const Piece& piece) {
 }
 
 std::string Loads::chunk_value(int operand, const Element& element) {
+    const Piece piece = find_piece(context_, operand, element);
+    const Access& access = context_.variant.accesses[operand];
+    return decoded(operand, chunk_bits(operand, piece), piece.place * access.ways + access.phase);
+}
+
+/// One of the elements of a wide load.
+std::string Loads::decoded(int operand, const std::string& words, int place) {
     const DataType type = context_.kernel.operands[operand].type;
     const std::string codec = context_.codec(type);
-    const Piece piece = find_piece(context_, operand, element);
-    const std::string words = chunk_bits(operand, piece);
-    const Access& access = context_.variant.accesses[operand];
-    const int place = piece.place * access.ways + access.phase;
     Writer& writer = context_.writer;
     switch (size_of(type)) {
         case 1:
@@ -229,7 +233,9 @@ void Loads::read_slabs(std::vector<int> operands) {
 void Loads::start_direct(int operand) {
     const Access& access = context_.variant.accesses[operand];
     for (const Element& element : context_.tile.elements(access.varies)) {
-        if (context_.has_packs()) {
+        if (access.padded_row.index >= 0) {
+            padded_value(operand, element);
+        } else if (context_.has_packs()) {
             pack_bits(operand, element);
         } else if (access.chunk.run >= 0) {
             chunk_bits(operand, find_piece(context_, operand, element));
@@ -278,6 +284,7 @@ void Loads::prefetch(Access::Prefetch kind, Tile& tile, const Condition& exists)
 std::string Loads::value(int operand, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
     const std::string codec = context_.codec(context_.kernel.operands[operand].type);
+    if (access.padded_row.index >= 0) return padded_value(operand, element);
     std::string source;
     if (access.staging >= 0 || access.has_slab()) {
         start({operand});

@@ -34,7 +34,7 @@ public:
         Index offset;
         Condition is_in_range{always};
     };
-    Indexed indexed(int operand, Element element);
+    Indexed indexed(int operand, Element element, int left_out = -1);
 
     /// Prints the barrier that lets the staged tile be written again, where one is needed.
     void claim_staged_tile();
@@ -44,6 +44,8 @@ private:
     std::string chunk_bits(int operand, const Piece& piece);
     void start_direct(int operand);
     std::string chunk_value(int operand, const Element& element);
+    std::string decoded(int operand, const std::string& words, int place);
+    std::string padded_value(int operand, const Element& element);
     std::string pack_bits(int operand, const Element& element);
     struct Extent {
         std::string address;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/emit/slabs.hpp"
+#include "codegen/emit/updates.hpp"
 
 namespace hipfuse::emit {
 namespace {
@@ -45,7 +46,12 @@ public:
     void compute(const Element& element) { values_.at(store_.step, element); }
 
     void write(const Element& element) {
-        if (context_.has_packs()) {
+        const Kernel::Operand& operand = context_.kernel.operands[store_.operand];
+        if (operand.is_status) {
+            write_status(context_, store_.operand, element, values_.at(store_.step, element));
+        } else if (operand.combines != PointwiseMode::NOT_SET) {
+            update(element);
+        } else if (context_.has_packs()) {
             write_pack(element);
         } else if (access_.chunk.run >= 0) {
             write_chunk(element);
@@ -101,6 +107,28 @@ private:
                          bits, writes);
     }
 
+    void update(Element element) {
+        const std::string value = values_.at(store_.step, element);
+        const bool is_pack = access_.chunk.run == 0;
+        const int pack = context_.variant.pack;
+        for (int lane = 0; lane < (is_pack || !has_run(runs_, 0) ? 1 : pack); ++lane, ++element[0]) {
+            const Condition writes = is_writer(tile_, element, tile_.is_inside(element, runs_));
+            if (writes == never) continue;
+            const std::string where = address(element, tile_.offset(access_.runs, element));
+            const std::string function = update_function(context_, store_.operand, is_pack ? "pack" : "one");
+            if (is_pack) {
+                writer_.line("if ({}) {}({}, {}, {});", writes, function, where, value, math_.signed_text(room(element)));
+            } else {
+                writer_.line("{}({}, {}, {}{});", function, where, value, pack > 1 ? fmt::format("{}, ", lane) : "", writes);
+            }
+        }
+    }
+
+    /// The elements of a pack that are inside the first run, or more.
+    Index room(const Element& element) {
+        return tile_.has_partial_vectors(0) ? tile_.extent(0) - tile_.position(0, element) : context_.variant.pack;
+    }
+
     /// Whole packs go in twos where they can, as a narrow type then fills a register.
     bool write_whole_pack(const Element& element) {
         if (access_.chunk.run != 0 || access_.ways > 1 || !is_whole(element)) return false;
@@ -147,17 +175,17 @@ private:
         if (access_.phase > 0) return;
         const Condition writes = is_writer(tile_, element, is_live);
         const std::string where = address(element, tile_.offset(access_.runs, element));
-        const Index room = tile_.has_partial_vectors(0) ? tile_.extent(0) - tile_.position(0, element) : pack;
+        const Index inside = room(element);
         if (access_.ways > 1) {
             writer_.require("fields.hpp");
             const std::string second = writer_.let("{}::encode({})", context_.codec(type_),
                                                    values_.at(interleaved_steps()[1], element));
             writer_.line("if ({}) hf::store_pairs({}, {}, {}, {});", writes, where, bits, second,
-                         math_.signed_text(room));
+                         math_.signed_text(inside));
             return;
         }
         writer_.line("if ({}) hf::store_pack({}, {}{});", writes, where, bits,
-                     room.least() >= pack ? "" : ", " + math_.signed_text(room));
+                     inside.least() >= pack ? "" : ", " + math_.signed_text(inside));
     }
 
     /// A chunk's values as 32-bit words. Narrow floats convert in pairs.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codegen/base/modes.hpp"
+#include "codegen/emit/borders.hpp"
 
 namespace hipfuse::emit {
 namespace {
@@ -140,8 +141,11 @@ std::string Values::compute(int step, const Element& element) {
         find_mode(own.mode)->takes_bundles) {
         if (auto result = compute_bundle(step, element)) return *result;
     }
+    if (own.has_border()) return Border(context_, step).value(element);
     std::vector<std::string> operands;
-    for (const int operand : own.operands) operands.push_back(at(operand, element));
+    for (const int operand : own.operands) {
+        if (own.op != Op::load || !context_.kernel.body[operand].has_border()) operands.push_back(at(operand, element));
+    }
     if (orders_computed_integers(context_.kernel, own))
         operands[1] = fmt::format("hf::math::disguised({})", operands[1]);
     const std::string arguments = fmt::to_string(fmt::join(operands, ", "));

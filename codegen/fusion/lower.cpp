@@ -1,6 +1,7 @@
 #include "codegen/fusion/lower.hpp"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "codegen/base/types.hpp"
@@ -47,11 +48,19 @@ private:
         if (window < 0) return operand;
         operand.window = graph_.window(window);
         operand.spill_elements = spill != nullptr ? spill->elements : 0;
+        operand.is_status = spill != nullptr && spill->is_status;
         if (indexed == nullptr) return operand;
         operand.index_extents = indexed->index_extents;
         operand.indices.assign(indexed->operands.end() - std::ssize(operand.index_extents),
                                indexed->operands.end());
         return operand;
+    }
+
+    /// Gathers that differ only in their indices need one pointer between them.
+    void share_pointer(const ir::Value& load, int operand) {
+        if (load.operands.empty()) return;
+        const auto [first, is_new] = gathers_.try_emplace({load.buffer, load.window}, operand);
+        if (!is_new) kernel_.operands[operand].shares = first->second;
     }
 
     void append(int value, Kernel::Step step) {
@@ -70,11 +79,14 @@ private:
             case Op::load:
                 step.source = add_operand(operand_of(value.buffer, value.shape, value.window, &step));
                 step.buffer = -1;
+                share_pointer(value, step.source);
                 break;
             case Op::index:
                 step.source = add_operand({-1, value.type, step.axes});
+                if (value.has_border()) kernel_.operands.back().window = graph_.window(value.window);
                 step.axis = -1;
                 break;
+            case Op::scatter: step.buffer = -1; break;
             case Op::scalar:
                 step.slot = static_cast<int>(kernel_.scalars.size());
                 kernel_.scalars.push_back(graph_.scalars[value.slot]);
@@ -109,6 +121,11 @@ private:
             operand = operand_of(output.tensor, output.shape, output.window,
                                  stored.op == Op::scatter ? &stored : nullptr);
             operand.is_written = true;
+            if (stored.op == Op::scatter) operand.combines = stored.mode;
+            const ir::Value& value = graph_.values[root.value];
+            if (output.is_base && output.window < 0 && value.op == Op::load && value.window < 0 &&
+                value.shape == output.shape && value.type == operand.type)
+                operand.copies = value.buffer;
         }
         // Encoding a float rounds it, so the conversion before it would be done twice.
         int& encoded = stored.op == Op::scatter ? stored.operands[0] : step;
@@ -117,7 +134,7 @@ private:
             register_of(kernel_.body[last.operands[0]].type) == Register::f32) {
             encoded = last.operands[0];
         }
-        homes_.try_emplace(root.value, operand);
+        if (root.output < 0 || !graph_.outputs[root.output].is_base) homes_.try_emplace(root.value, operand);
         kernel_.stores.push_back({add_operand(operand), step});
     }
 
@@ -126,6 +143,7 @@ private:
     Homes& homes_;
     Kernel kernel_;
     std::unordered_map<int, int> step_of_;
+    std::map<std::pair<int, int>, int> gathers_;  // operands, by buffer and window
 };
 
 }  // namespace

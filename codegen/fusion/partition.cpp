@@ -85,7 +85,7 @@ private:
         }
         requests_[stage].push_back(request);
         first_wanted_[output.value] = std::min(first_wanted_[output.value], stage);
-        stored_in_[output.value] = std::min(stored_in_[output.value], stage);
+        if (!output.is_base) stored_in_[output.value] = std::min(stored_in_[output.value], stage);
     }
 
     void request_workspace(int value) {

@@ -107,9 +107,7 @@ public:
     Stager(ir::Graph& graph, const GraphSpec& spec, Delays delays = {})
         : graph_(graph), spec_(spec), delays_(std::move(delays)) {
         stages_.reasons.emplace_back();
-        for (const ir::Output& output : graph.outputs) {
-            if (graph.find_spill(output.tensor) != nullptr) spill_stores_.emplace(output.tensor, output);
-        }
+        for (const ir::Output& output : graph.outputs) stores_.emplace(output.tensor, output);
     }
 
     Stages run(bool fuse) && {
@@ -152,17 +150,24 @@ private:
         place = {place.stage + 1, {}, place.chunk, note(value.node, why)};
     }
 
-    /// A spill can be loaded once all of it is stored.
+    /// A buffer can be loaded once all of it is stored, and scattered to after its earlier rounds.
     Place earliest(const ir::Value& value, Place place) {
-        const ir::Spill* spill = value.op == ir::Op::load ? graph_.find_spill(value.buffer) : nullptr;
-        if (spill == nullptr) return place;
+        const bool is_load = value.op == ir::Op::load;
+        if (!is_load && value.op != ir::Op::scatter) return place;
         const int start = place.stage;
-        for (auto [store, end] = spill_stores_.equal_range(value.buffer); store != end; ++store) {
-            const Place& stored = stages_.places[store->second.value];
-            place.stage =
-                std::max(place.stage, stored.stage + (covers(graph_, stored.space, store->second) ? 1 : 2));
+        int writer = value.node;
+        for (auto [store, end] = stores_.equal_range(value.buffer); store != end; ++store) {
+            const ir::Output& output = store->second;
+            if (!is_load && !output.is_base && graph_.values[output.value].round >= value.round) continue;
+            const Place& stored = stages_.places[output.value];
+            place.stage = std::max(place.stage, stored.stage + (covers(graph_, stored.space, output) ? 1 : 2));
+            writer = output.node;
         }
-        if (place.stage > start) place.reason = note(spill->reader, spill->why);
+        if (place.stage == start) return place;
+        const ir::Spill* spill = graph_.find_spill(value.buffer);
+        place.reason = !is_load           ? note(writer, "scatters over what an earlier kernel stores")
+                       : spill != nullptr ? note(spill->reader, spill->why)
+                                          : note(writer, "is a scatter whose result is read");
         return place;
     }
 
@@ -230,7 +235,7 @@ private:
     Delays delays_;
     Stages stages_;
     std::map<std::pair<int, Space>, int> symbols_;
-    std::multimap<std::int64_t, ir::Output> spill_stores_;
+    std::multimap<std::int64_t, ir::Output> stores_;  // by buffer
 };
 
 }  // namespace

@@ -38,10 +38,7 @@ Constant narrowest_constant(Number number, T type) {
 
 Builder::Builder(GraphSpec graph)
     : graph_(std::move(graph)),
-      symbols_(std::exchange(graph_.symbols, {}), std::exchange(graph_.guards, {})),
-      is_scatter_target_(graph_.tensors.size()) {
-    for (const NodeSpec& node : graph_.nodes) is_scatter_target_[node.output] = writes_in_part(node);
-}
+      symbols_(std::exchange(graph_.symbols, {}), std::exchange(graph_.guards, {})) {}
 
 Extent Builder::integer(std::int64_t hint) {
     return graph_.integers.emplace_back(symbols_.add({hint, -Symbol::unbounded}));
@@ -60,7 +57,6 @@ Dims Builder::hints(std::span<const Extent> shape) const { return hints_of(symbo
 int Builder::add(TensorSpec tensor) {
     check_tensor_count(graph_.tensors.size() + 1);
     graph_.tensors.push_back(std::move(tensor));
-    is_scatter_target_.push_back(false);
     return static_cast<int>(graph_.tensors.size()) - 1;
 }
 
@@ -115,7 +111,6 @@ void Builder::add(NodeSpec node) {
     check_operand_count(node);
     std::vector<Extents> inputs;
     for (const int input : node.inputs) {
-        if (is_scatter_target_[input]) fail(ErrorCode::INVALID_VALUE, "no node may read a scatter's target");
         inputs.push_back(extents_of(input));
     }
     TensorSpec& output = graph_.tensors[node.output];
@@ -128,7 +123,6 @@ void Builder::add(NodeSpec node) {
     check_tensor(output);
     check_writable(output);
     check_node_types(node, graph_.tensors);
-    is_scatter_target_[node.output] = writes_in_part(node);
     graph_.nodes.push_back(std::move(node));
 }
 
@@ -142,7 +136,6 @@ int Builder::add(NodeOp op, const Values& inputs, T compute, TensorSpec output) 
         add(std::move(node));
     } catch (const Failure&) {
         graph_.tensors.pop_back();
-        is_scatter_target_.pop_back();
         throw;
     }
     return result;

@@ -10,6 +10,14 @@
 
 namespace hipfuse {
 
+/// Elements of one axis, all of which are on it.
+struct AxisSlice {
+    std::int64_t axis = 0;
+    Extent start;
+    Extent count;
+    std::int64_t step = 1;
+};
+
 /// Grows a core graph, and checks and infers each node as it is added. Nothing else infers shapes.
 ///
 /// It promotes no types: a caller names them. A negative axis counts from the end. A mistake throws a Failure
@@ -69,6 +77,9 @@ public:
     /// Python's `start:stop:step`.
     Value slice(Value x, std::int64_t axis, const std::optional<Extent>& start,
                 const std::optional<Extent>& stop, std::int64_t step = 1);
+    /// The elements that `slice` takes.
+    AxisSlice part(Value x, std::int64_t axis, const std::optional<Extent>& start,
+                   const std::optional<Extent>& stop, std::int64_t step);
     Value concat(const Values& parts, std::int64_t axis, DataType type);
 
     // Indexing: along the axis if the index has the rank of the source or target, else as NumPy's `take`.
@@ -103,7 +114,6 @@ private:
 
     GraphSpec graph_;
     Symbols symbols_;
-    std::vector<bool> is_scatter_target_;
 };
 
 }  // namespace hipfuse

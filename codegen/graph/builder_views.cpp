@@ -79,9 +79,9 @@ Value Builder::permute(Value x, const Dims& order) {
     return std::ranges::is_sorted(op.order) ? x : add(std::move(op), {x}, DataType::FLOAT, type(x));
 }
 
-Value Builder::slice(Value x, std::int64_t axis, const std::optional<Extent>& start,
+AxisSlice Builder::part(Value x, std::int64_t axis, const std::optional<Extent>& start,
                      const std::optional<Extent>& stop, std::int64_t step) {
-    Extents result = shape(x);
+    const Extents result = shape(x);
     axis = checked_axis(axis, hints(result));
     if (step == 0) fail(ErrorCode::INVALID_VALUE, "the step is 0");
     step = std::clamp(step, -farthest, farthest);
@@ -103,9 +103,14 @@ Value Builder::slice(Value x, std::int64_t axis, const std::optional<Extent>& st
         symbols_.is_at_most(0, distance) ? floor_quotient(distance - 1, std::abs(step)) + 1 : 0;
     if (count == 0 || count == 1) step = 1;
     if (count == 0) first = 0;
-    if (count == length && step == 1) return x;
-    result[axis] = count;
-    return view(SliceOp{axis, first, step}, {x}, result);
+    return {axis, first, count, step};
+}
+
+Value Builder::slice(Value x, std::int64_t axis, const std::optional<Extent>& start,
+                     const std::optional<Extent>& stop, std::int64_t step) {
+    const AxisSlice taken = part(x, axis, start, stop, step);
+    if (taken.count == shape(x)[taken.axis] && taken.step == 1) return x;
+    return view(SliceOp{taken.axis, taken.start, taken.step}, {x}, spliced(shape(x), taken.axis, {taken.count}));
 }
 
 Value Builder::concat(const Values& parts, std::int64_t axis, DataType type) {

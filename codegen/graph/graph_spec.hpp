@@ -118,25 +118,55 @@ struct ConcatOp {
     static void attributes(auto& op, auto&& visit) { visit("axis", op.axis); }
 };
 
-/// Takes (source, index), of one rank, whose other axes broadcast. An index out of range gives zero.
+/// Takes (source, index), of one rank, whose other axes broadcast.
 struct GatherOp {
     static constexpr std::string_view kind = "gather";
     std::int64_t axis = 0;
+    OutOfRange out_of_range = OutOfRange::ERROR;
     bool operator==(const GatherOp&) const = default;
-    static void attributes(auto& op, auto&& visit) { visit("axis", op.axis); }
+    static void attributes(auto& op, auto&& visit) {
+        visit("axis", op.axis);
+        visit("out_of_range", op.out_of_range);
+    }
 };
 
-/// Takes (values, index), which broadcast together and, off the axis, to the output. An index out of range
-/// skips the store. The rest of the output is untouched, and no node reads it.
+/// Takes (values, index), which broadcast together and, off the axis, to the output. The rest of the output
+/// comes from a third input, the base, which broadcasts to it; without one it keeps what memory held. Of
+/// several writes to one place the last wins, unless they combine with the base, in the compute type.
 struct ScatterOp {
     static constexpr std::string_view kind = "scatter";
     std::int64_t axis = 0;
+    OutOfRange out_of_range = OutOfRange::ERROR;
+    bool unique = false;                             // a promise that no line of the index names a place twice
+    ReductionMode combine = ReductionMode::NOT_SET;  // ADD, MIN, MAX or, of integers, MUL
+    Dims inner_axes;  // that the index counts through too, fastest last; the values have 1 on them
     bool operator==(const ScatterOp&) const = default;
-    static void attributes(auto& op, auto&& visit) { visit("axis", op.axis); }
+    static void attributes(auto& op, auto&& visit) {
+        visit("axis", op.axis);
+        visit("out_of_range", op.out_of_range);
+        visit("unique", op.unique);
+        visit("combine", op.combine);
+        visit("inner_axes", op.inner_axes);
+    }
 };
 
-using NodeOp =
-    std::variant<PointwiseOp, ReductionOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp, ScatterOp>;
+/// Element i of the axis is the input's element i - before, and the output's dim gives the count. So it may
+/// also crop, and roll. The mode CONSTANT takes a second input, the fill, which broadcasts to the output.
+struct PadOp {
+    static constexpr std::string_view kind = "pad";
+    std::int64_t axis = 0;
+    Extent before;
+    PadMode mode = PadMode::CONSTANT;
+    bool operator==(const PadOp&) const = default;
+    static void attributes(auto& op, auto&& visit) {
+        visit("axis", op.axis);
+        visit("before", op.before);
+        visit("mode", op.mode);
+    }
+};
+
+using NodeOp = std::variant<PointwiseOp, ReductionOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp,
+                            ScatterOp, PadOp>;
 
 struct NodeSpec {
     std::string name;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/base/index_modes.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
 #include "codegen/graph/limits.hpp"
@@ -27,10 +28,28 @@ void check_mode_of(const Op& op) {
 
 template <class Op>
 ComputeDomain compute_domain(const Op& op) {
-    if constexpr (has_mode<Op>) {
+    if constexpr (requires { find_mode(op.mode)->domain; }) {
         if (const auto* mode = find_mode(op.mode)) return mode->domain;
     }
     return ComputeDomain::any;
+}
+
+ComputeDomain compute_domain(const ScatterOp& op) {
+    return op.combine == ReductionMode::NOT_SET ? ComputeDomain::any : find_mode(op.combine)->domain;
+}
+
+void check_rule(OutOfRange rule) {
+    if (find_mode(rule) == nullptr)
+        fail(ErrorCode::INVALID_VALUE, "it has the unknown out_of_range {}", static_cast<int>(rule));
+}
+
+void check_mode(const GatherOp& op) { check_rule(op.out_of_range); }
+
+void check_mode(const ScatterOp& op) {
+    using enum ReductionMode;
+    check_rule(op.out_of_range);
+    if (op.combine != NOT_SET && op.combine != ADD && op.combine != MUL && op.combine != MIN && op.combine != MAX)
+        fail(ErrorCode::INVALID_VALUE, "it can combine only by add, mul, min or max");
 }
 
 struct Arity {
@@ -41,7 +60,8 @@ struct Arity {
 Arity arity_of(const PointwiseOp& op) { return {static_cast<std::size_t>(find_mode(op.mode)->arity)}; }
 Arity arity_of(const ConcatOp& /*op*/) { return {1, max_concat_inputs}; }
 Arity arity_of(const GatherOp& /*op*/) { return {2}; }
-Arity arity_of(const ScatterOp& /*op*/) { return {2}; }
+Arity arity_of(const ScatterOp& op) { return {op.combine == ReductionMode::NOT_SET ? 2U : 3U, 3}; }
+Arity arity_of(const PadOp& op) { return {op.mode == PadMode::CONSTANT ? 2U : 1U}; }
 Arity arity_of(const auto& /*op*/) { return {1}; }
 
 }  // namespace
@@ -100,7 +120,10 @@ void check_node_types(const NodeSpec& node, std::span<const TensorSpec> tensors)
     if (std::holds_alternative<GatherOp>(node.op) || std::holds_alternative<ScatterOp>(node.op))
         check_index_type(tensors[node.inputs[1]].type);
     if (writes_in_part(node) && output.is_virtual)
-        fail(ErrorCode::INVALID_VALUE, "it has a virtual target, which must be an output");
+        fail(ErrorCode::INVALID_VALUE, "it has a virtual target, which must be an output unless there is a base");
+    const auto* scatter = std::get_if<ScatterOp>(&node.op);
+    if (scatter != nullptr && scatter->combine == ReductionMode::MUL && is_floating(node.compute_type))
+        fail(ErrorCode::GRAPH_NOT_SUPPORTED, "it cannot multiply floats, whose product would differ from run to run");
     const auto* op = std::get_if<PointwiseOp>(&node.op);
     if (op == nullptr || op->mode != PointwiseMode::BITCAST) return;
     if (const DataType input = tensors[node.inputs[0]].type; size_of(input) != size_of(output.type)) {
@@ -109,7 +132,7 @@ void check_node_types(const NodeSpec& node, std::span<const TensorSpec> tensors)
     }
 }
 
-bool writes_in_part(const NodeSpec& node) { return std::holds_alternative<ScatterOp>(node.op); }
+bool writes_in_part(const NodeSpec& node) { return std::holds_alternative<ScatterOp>(node.op) && node.inputs.size() == 2; }
 
 Dims default_strides(const NodeSpec& node, std::span<const TensorSpec> tensors) {
     const Dims& dims = tensors[node.output].dims;

@@ -104,6 +104,27 @@ public:
             refuse("values of shape {} and an index of shape {} do not fit axis {} of the shape {}",
                    text(inputs_[0]), text(inputs_[1]), op.axis, text(given_));
         }
+        for (const std::int64_t axis : op.inner_axes) {
+            check_axis(axis, given_);
+            if (axis == op.axis || std::ranges::count(op.inner_axes, axis) > 1 || !stretches_to(symbols_, written[axis], 1))
+                refuse("its inner axis {} must be named once, and have 1 in the values and the index", axis);
+        }
+        if (inputs_.size() > 2) check_broadcasts(symbols_, inputs_[2], given_);
+        return given_;
+    }
+
+    Extents operator()(const PadOp& op) const {
+        constexpr std::int64_t farthest = std::int64_t{1} << 60;
+        check_axis(op.axis, inputs_[0]);
+        check_equal_off_axis(inputs_[0], given(), op.axis);
+        const std::int64_t before = symbols_.hint(op.before);
+        if (before < -farthest || before > farthest || symbols_.hint(inputs_[0][op.axis]) > farthest)
+            refuse("it pads an axis of more than 2^60 elements, or by more than that");
+        if (op.mode == PadMode::CONSTANT) {
+            check_broadcasts(symbols_, inputs_[1], given_);
+        } else if (symbols_.hint(given_[op.axis]) > 0 && !symbols_.is_at_most(1, inputs_[0][op.axis])) {
+            refuse("only a constant can pad axis {} of the shape {}, which is empty", op.axis, text(inputs_[0]));
+        }
         return given_;
     }
 

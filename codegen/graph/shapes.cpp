@@ -33,6 +33,7 @@ std::vector<Carried> carried_axes(const NodeSpec& node, std::size_t input, const
     if (const auto* op = std::get_if<SliceOp>(&node.op)) changed = op->axis;
     if (const auto* op = std::get_if<ConcatOp>(&node.op)) changed = op->axis;
     if (const auto* op = std::get_if<ScatterOp>(&node.op)) changed = op->axis;
+    if (const auto* op = std::get_if<PadOp>(&node.op)) changed = op->axis;
     if (const auto* op = std::get_if<GatherOp>(&node.op); op != nullptr && input == 0) changed = op->axis;
     const auto* permute = std::get_if<PermuteOp>(&node.op);
     std::vector<Carried> axes;

@@ -6,8 +6,11 @@
 
 #include "codegen/graph/shapes.hpp"
 #include "codegen/ir/formulas.hpp"
+#include "codegen/ir/indexing.hpp"
 #include "codegen/ir/order.hpp"
+#include "codegen/ir/padding.hpp"
 #include "codegen/ir/pieces.hpp"
+#include "codegen/ir/scatter.hpp"
 
 namespace hipfuse::ir {
 namespace {
@@ -50,34 +53,36 @@ public:
         for (int id = 0; id < std::ssize(spec_.nodes); ++id) {
             make_.set_node(id);
             const NodeSpec& node = spec_.nodes[id];
+            for (const int input : node.inputs) read(input);
+            checks_.add(node);
             if (!is_empty(node.output)) add_node(node);
             const Pieces& pieces = table_[node.output];
             graph_.node_results.push_back(pieces.empty() ? -1 : pieces[0].value);
         }
+        checks_.place();
         const std::vector<bool> is_live = drop_unused_spills(graph_);
         std::set<int> repeated = table_.substituter().repeated_reductions(is_live);
         if (make_.fuses()) table_.substituter().refine_outputs(is_live);
+        checks_.place();
         keep_values(graph_, make_.fuses() ? depth_first_order(graph_) : live_values(graph_));
         return {std::move(graph_), std::move(repeated)};
     }
 
 private:
     bool is_empty(int tensor) const { return hipfuse::volume(spec_.tensors[tensor].dims) == 0; }
-    Shape shape_of(int tensor) const { return graph_.shape(graph_.tensor_shapes[tensor]); }
-    int axis_of(int tensor, std::int64_t user_axis) const {
-        return static_cast<int>(make_.rank() - spec_.tensors[tensor].dims.size() + user_axis);
-    }
+    Shape shape_of(int tensor) const { return table_.shape_of(tensor); }
+    int axis_of(int tensor, std::int64_t own_axis) const { return table_.axis_of(tensor, own_axis); }
     Pieces whole(int tensor, int value) const { return {{value, graph_.tensor_shapes[tensor]}}; }
 
     void add_node(const NodeSpec& node) {
-        for (const int input : node.inputs) read(input);
         Pieces pieces = std::visit([&](const auto& op) { return translate(node, op); }, node.op);
         const TensorSpec& output = spec_.tensors[node.output];
         for (Piece& piece : pieces) {
+            if (scatters_.has_stored(node.output)) continue;
             // Even from E5M2, a conversion to E5M2 saturates.
-            const bool saturates = output.type == T::FP8_E5M2 && !std::holds_alternative<ScatterOp>(node.op);
-            piece.value = saturates ? make_.elementwise(Op::convert, output.type, M::NOT_SET, {piece.value})
-                                    : make_.convert(piece.value, output.type);
+            piece.value = output.type == T::FP8_E5M2
+                              ? make_.elementwise(Op::convert, output.type, M::NOT_SET, {piece.value})
+                              : make_.convert(piece.value, output.type);
             if (output.is_virtual) continue;
             graph_.outputs.push_back({node.output, piece.value, make_.node(), piece.frame,
                                       piece.place.empty() ? -1 : graph_.intern(piece.place)});
@@ -208,59 +213,19 @@ private:
         return pieces;
     }
 
-    /// The source is read at a harmless index where the given one is out of range, and the result replaced.
-    Pieces translate(const NodeSpec& node, const GatherOp& op) {
-        const int source = node.inputs[0];
-        const T type = spec_.tensors[source].type;
-        if (is_empty(source)) return whole(node.output, make_.integer(type, 0));
-        const int axis = axis_of(source, op.axis);
-        Shape shape = shape_of(node.output);
-        shape[0] = shape_of(source)[axis];
-        std::array readings{Reading{source, whole_window(shape_of(source))}, Reading{node.inputs[1]}};
-        readings[0].coordinates[axis] = whole_window(shape)[0];
-
-        const T counter = coordinate_type(shape[0].extent);
-        Pieces pieces;
-        for (const Meeting& meeting : table_.meet(shape, readings)) {
-            const int index = make_.convert(table_.fetch(meeting.sources[1]), counter);
-            const int zero = make_.integer(counter, 0);
-            const int not_below = make_.apply(M::CMP_GE, counter, {index, zero});
-            const int not_above =
-                make_.apply(M::CMP_LT, counter, {index, make_.integer(counter, shape[0].extent)});
-            const int in_range = make_.apply(M::LOGICAL_AND, T::BOOLEAN, {not_below, not_above});
-            const int picked = table_.fetch(meeting.sources[0], make_.select(counter, in_range, index, zero));
-            pieces.push_back(table_.make_piece(make_.select(type, in_range, picked, make_.integer(type, 0)),
-                                               meeting.region, node.output));
-        }
-        return pieces;
-    }
+    Pieces translate(const NodeSpec& node, const GatherOp& op) { return lower_gather(table_, node, op); }
+    Pieces translate(const NodeSpec& node, const PadOp& op) { return lower_pad(table_, node, op); }
 
     Pieces translate(const NodeSpec& node, const ScatterOp& op) {
-        if (is_empty(node.inputs[0]) || is_empty(node.inputs[1])) return {};
-        const int axis = axis_of(node.output, op.axis);
-        const T type = spec_.tensors[node.output].type;
-        Shape shape = shape_of(node.output);
-        shape[axis] = shape_of(node.inputs[0])[axis];
-        if (shape[axis].is_unit()) shape[axis] = shape_of(node.inputs[1])[axis];
-
-        const std::array readings{Reading{node.inputs[0]}, Reading{node.inputs[1]}};
-        Pieces pieces;
-        for (Meeting& meeting : table_.meet(shape, readings)) {
-            const int value = make_.convert(table_.fetch(meeting.sources[0]), type);
-            const int index = table_.fetch(meeting.sources[1]);
-            const int frame = graph_.intern(meeting.region.frame);
-            meeting.region.place[axis] = Affine::along(first_index_term);
-            Instruction scatter{Op::scatter, type, M::NOT_SET, {value, index}};
-            scatter.index_extents = {shape_of(node.output)[axis].extent};
-            pieces.push_back({make_.add(scatter, frame), frame, meeting.region.place});
-        }
-        return pieces;
+        return whole(node.output, scatters_.lower(node, op));
     }
 
     const GraphSpec& spec_;
     Formulas make_;
     Graph& graph_;
     PieceTable table_;
+    IndexChecks checks_{table_};
+    Scatters scatters_{table_};
 };
 
 }  // namespace

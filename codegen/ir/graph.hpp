@@ -40,7 +40,7 @@ bool fits(const Shape& shape, const Shape& domain);
 
 enum class Op : std::uint8_t {
     load,     // operands: the indices of its window, all in range
-    index,    // the coordinate along an axis
+    index,    // the coordinate along an axis; or with a border, that of its window, folded into `length`
     scalar,   // a kernel argument
     literal,  // a number in the source
     count,    // the number of elements that a reduction covers
@@ -49,7 +49,8 @@ enum class Op : std::uint8_t {
     select,   // mask, then the two sides
     reduce,   // by ADD, MUL, MIN or MAX. operands: the elements and the identity
     partial,  // a reduce that leaves one result per group
-    scatter,  // what an output stores by index. operands: the value and the index, which may be out of range
+    scatter,  // what an output stores by index. operands: the value and the index, which may be out of range.
+ // With a mode, the value is combined with what memory holds
 };
 
 /// The fields after `operands` each serve the ops that they name, and keep their defaults in any other.
@@ -59,7 +60,7 @@ struct Instruction {
     PointwiseMode mode = PointwiseMode::NOT_SET;
     std::vector<int> operands;
     DataType cast_from = DataType::NOT_SET;  // of BITCAST: the type whose bits are meant
-    int buffer = -1;                         // of a load: the tensor or spill
+    int buffer = -1;                         // of a load or a scatter: the tensor or spill
     int axis = -1;                           // of an index
     int slot = -1;                           // of a scalar: its place among the scalars
     std::int64_t bits = 0;                   // of a literal, in the register type
@@ -67,8 +68,12 @@ struct Instruction {
     AxisMask host_axes = 0;                  // of a partial: the row axes of another kernel that hosts it
     int window = -1;                         // of a load, unless it reads a tensor axis for axis
     Dims index_extents;                      // of load and scatter: the range of each index
+    int round = 0;                           // of a scatter: it waits for the buffer's stores of lower rounds
+    PadMode border = PadMode::NOT_SET;       // of an index. A boolean one says whether no folding is needed
+    std::int64_t length = 0;                 // of an index with a border
     auto operator<=>(const Instruction&) const = default;
 
+    bool has_border() const { return border != PadMode::NOT_SET; }
     bool is_reduction() const { return op == Op::reduce || op == Op::partial; }
 };
 
@@ -87,6 +92,7 @@ struct Value : Instruction {
 struct Scalar {
     int tensor = -1;
     std::uint64_t bits = 0;
+    bool is_fault_code = false;  // the bits are 1 more than the place of a node
 };
 
 /// A store to all or part of a buffer.
@@ -96,6 +102,7 @@ struct Output {
     int node = 0;
     int shape = 0;    // the points that are stored
     int window = -1;  // unless it writes a tensor axis for axis
+    bool is_base = false;  // a scatter then writes over it
 };
 
 /// A buffer of one axis in the workspace, for a view that cannot fuse. Spills are numbered after the tensors.
@@ -105,6 +112,7 @@ struct Spill {
     int node = 0;  // whose result it holds
     int reader = 0;
     std::string_view why;  // what the reader does
+    bool is_status = false;  // not in the workspace: the word in which the host looks for a fault's code
 };
 
 struct Graph {
@@ -122,6 +130,8 @@ struct Graph {
     Window window_of(int load) const;
     /// The spill that a buffer is, or null.
     const Spill* find_spill(std::int64_t buffer) const;
+    /// Whether a buffer matters only if the graph itself reads it.
+    bool is_temporary(int buffer) const { return find_spill(buffer) != nullptr && !find_spill(buffer)->is_status; }
     const Shape& shape(int id) const { return shapes_[id]; }
     const Shape& shape_of(int value) const { return shapes_[values[value].shape]; }
 

@@ -9,18 +9,6 @@ namespace {
 
 using Kind = Location::Kind;
 
-struct Range {
-    std::int64_t least = 0;
-    std::int64_t most = 0;
-};
-
-Range range_of(const Affine& affine, const Shape& frame) {
-    Range range{affine.offset, affine.offset};
-    for (const auto& [axis, factor] : affine.terms)
-        (factor < 0 ? range.least : range.most) += factor * (frame[axis].extent - 1);
-    return range;
-}
-
 std::int64_t floor_div(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 /// Axis 0 is a gather's index, and a symbol's extent is not known yet.
@@ -64,6 +52,13 @@ Location avoid_crossing(const Affine& digit, const Shape& frame, std::int64_t bo
 }
 
 }  // namespace
+
+Range range_of(const Affine& affine, const Shape& frame) {
+    Range range{affine.offset, affine.offset};
+    for (const auto& [axis, factor] : affine.terms)
+        (factor < 0 ? range.least : range.most) += factor * (frame[axis].extent - 1);
+    return range;
+}
 
 Location locate(const Region& region, const Window& coordinates, const Shape& frame) {
     Location found{.point = Window(frame.size())};

@@ -11,6 +11,12 @@ struct Region {
     Window place;
 };
 
+struct Range {
+    std::int64_t least = 0;
+    std::int64_t most = 0;
+};
+Range range_of(const Affine& affine, const Shape& frame);
+
 /// How a set of coordinates lies in a region.
 struct Location {
     /// In the order in which a caller should prefer them.

@@ -1,14 +1,15 @@
 #include "codegen/ir/order.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace hipfuse::ir {
 
-std::vector<bool> drop_unused_spills(Graph& graph) {
+std::vector<bool> find_live_values(const Graph& graph) {
     std::vector<bool> is_live(graph.values.size());
     std::multimap<std::int64_t, int> unread;  // from a spill to the values in it
     for (const Output& output : graph.outputs) {
-        if (graph.find_spill(output.tensor) != nullptr) {
+        if (graph.is_temporary(output.tensor)) {
             unread.emplace(output.tensor, output.value);
         } else {
             is_live[output.value] = true;
@@ -21,7 +22,18 @@ std::vector<bool> drop_unused_spills(Graph& graph) {
         if (value.op != Op::load) continue;
         while (const auto stored = unread.extract(value.buffer)) is_live[stored.mapped()] = true;
     }
-    std::erase_if(graph.outputs, [&](const Output& output) { return unread.contains(output.tensor); });
+    return is_live;
+}
+
+std::vector<bool> drop_unused_spills(Graph& graph) {
+    std::vector<bool> is_live = find_live_values(graph);
+    std::set<int> read;
+    for (std::size_t id = 0; id < is_live.size(); ++id) {
+        if (is_live[id] && graph.values[id].op == Op::load) read.insert(graph.values[id].buffer);
+    }
+    std::erase_if(graph.outputs, [&](const Output& output) {
+        return graph.is_temporary(output.tensor) && !read.contains(output.tensor);
+    });
     return is_live;
 }
 

@@ -6,6 +6,9 @@
 
 namespace hipfuse::ir {
 
+/// By value, whether anything that leaves the graph needs it.
+std::vector<bool> find_live_values(const Graph& graph);
+
 /// Drops the stores to spills that nothing loads. Gives, by value, whether it still reaches an output.
 std::vector<bool> drop_unused_spills(Graph& graph);
 

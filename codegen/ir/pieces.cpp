@@ -58,7 +58,7 @@ Piece PieceTable::spilled(int tensor, std::string_view why) {
 }
 
 PieceTable::Supply PieceTable::supply(const Reading& reading) const {
-    const Shape& shape = shape_of(reading.tensor);
+    const Shape shape = shape_of(reading.tensor);
     Supply supply{reading.tensor, reading.coordinates.empty() ? whole_window(shape) : reading.coordinates};
     for (const Piece& piece : pieces_[reading.tensor]) {
         Region region = region_of(piece);

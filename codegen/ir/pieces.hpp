@@ -41,6 +41,13 @@ public:
 
     Pieces& operator[](int tensor) { return pieces_[tensor]; }
     Substituter& substituter() { return substituter_; }
+    ValueMaker& maker() { return maker_; }
+    const GraphSpec& spec() const { return spec_; }
+    Shape shape_of(int tensor) const { return graph_.shape(graph_.tensor_shapes[tensor]); }
+    /// Where one of a tensor's own axes lies among those that all shapes have.
+    int axis_of(int tensor, std::int64_t own_axis) const {
+        return static_cast<int>(maker_.rank() - spec_.tensors[tensor].dims.size() + own_axis);
+    }
     bool is_plain(int tensor) const {
         return pieces_[tensor].size() == 1 && pieces_[tensor][0].place.empty();
     }
@@ -67,7 +74,6 @@ private:
     int try_meet(const Shape& shape, const std::vector<Supply>& supplies,
                  std::vector<Meeting>& meetings) const;
     void adopt_axes(Meeting& meeting) const;
-    const Shape& shape_of(int tensor) const { return graph_.shape(graph_.tensor_shapes[tensor]); }
 
     const GraphSpec& spec_;
     ValueMaker& maker_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "codegen/ir/borders.hpp"
 #include "codegen/ir/locate.hpp"
 
 namespace hipfuse::ir {
@@ -131,7 +132,29 @@ int Substituter::restate(int value, const Substitution& change, Memo& memo) {
     if (--work_left_ < 0) return -1;
     const int result = graph_.values[value].is_reduction() ? restate_reduction(value, change)
                                                            : restate_operation(value, change, memo);
+    if (result >= 0 && result != value && whole_copies_.contains(value)) note_copy(value, result, change);
     return memo[value] = result;
+}
+
+void Substituter::note_copy(int value, int copy, const Substitution& change) {
+    const Shape& shape = graph_.shape_of(value);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+        if (!shape[axis].is_unit() && change.point[axis].terms.contains(0)) return;
+    }
+    if (volume(graph_.shape_of(copy)) != volume(shape)) return;
+    whole_copies_[value].push_back(copy);
+    follow(copy);
+}
+
+std::vector<int> Substituter::whole_forms(int value) const {
+    std::vector<int> forms{value};
+    std::set<int> seen{value};
+    for (std::size_t next = 0; next < forms.size(); ++next) {
+        for (const int copy : whole_copies_.at(forms[next])) {
+            if (seen.insert(copy).second) forms.push_back(copy);
+        }
+    }
+    return forms;
 }
 
 int Substituter::restate_operation(int id, const Substitution& change, Memo& memo) {
@@ -141,6 +164,10 @@ int Substituter::restate_operation(int id, const Substitution& change, Memo& mem
         if (operand < 0) return -1;
     }
     maker_.set_node(maker_.fuses() ? value.node : user_);
+    if (value.has_border()) {
+        return make_border(maker_, value.instruction(), compose(graph_.window_of(id)[0], change.point), change.to,
+                           change.index);
+    }
     if (value.op == Op::index)
         return maker_.evaluate(change.point[value.axis], change.to, value.type, change.index);
     if (value.op != Op::load) return maker_.elementwise(value.instruction());
@@ -242,7 +269,7 @@ void Substituter::refine_outputs(const std::vector<bool>& is_live) {
     }
     for (Output& output : graph_.outputs) {
         const auto entry = changes.find(output.shape);
-        if (entry == changes.end() || output.tensor >= tensors_ || maker_.is_reduced(output.value) ||
+        if (entry == changes.end() || output.tensor >= tensors_ || output.is_base || maker_.is_reduced(output.value) ||
             graph_.values[output.value].op == Op::scatter)
             continue;
         const Substitution& change = entry->second;

@@ -40,6 +40,11 @@ public:
     /// kernel.
     void refine_outputs(const std::vector<bool>& is_live);
 
+    /// From now on, notes the copies of a value that still hold every one of its elements.
+    void follow(int value) { whole_copies_.try_emplace(value); }
+    /// A followed value, then those copies, and theirs.
+    std::vector<int> whole_forms(int value) const;
+
     /// The nodes that have a reduction which is live in two forms. Their sums could differ in the last bit.
     std::set<int> repeated_reductions(const std::vector<bool>& is_live) const;
 
@@ -48,6 +53,7 @@ private:
     int restate(int value, const Substitution& change, Memo& memo);
     int restate_operation(int id, const Substitution& change, Memo& memo);
     int restate_reduction(int id, const Substitution& change);
+    void note_copy(int value, int copy, const Substitution& change);
     int through_memory(int value, const Substitution& change, std::string_view why);
 
     ValueMaker& maker_;
@@ -59,6 +65,7 @@ private:
     std::unordered_map<int, int> spill_of_;
     std::map<std::pair<Shape, Shape>, Window> refinements_;  // changes that only split axes
     std::set<std::pair<int, int>> copies_;                   // a reduction, and another form of it
+    std::unordered_map<int, std::vector<int>> whole_copies_;
 };
 
 /// Row-major strides over a shape's greatest extents, applied to coordinates.

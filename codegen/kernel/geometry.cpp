@@ -14,6 +14,7 @@ namespace {
 using Operand = Geometry::Operand;
 
 std::int64_t footprint(const Geometry& geometry, const Operand& operand) {
+    if (operand.shares >= 0 && operand.is_padded()) return 0;  // it reads what the first window reads
     std::int64_t bytes = operand.bytes;
     for (std::size_t axis = 0; axis < geometry.axes.size(); ++axis) {
         if (geometry.repeats(operand, static_cast<int>(axis))) continue;
@@ -121,6 +122,10 @@ void address_window(const Kernel& kernel, const Kernel::Operand& source, std::sp
                     Operand& operand) {
     operand.indices.resize(source.indices.size());
     for (const int step : source.indices) operand.indexed |= kernel.body[step].axes;
+    for (std::size_t id = 0; id < source.indices.size(); ++id) {
+        const Kernel::Step& step = kernel.body[source.indices[id]];
+        if (step.has_border()) operand.indices[id].border = step.source;
+    }
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
         operand.start += source.window[axis].offset * strides[axis].value;
         for (const auto& [term, factor] : source.window[axis].terms) {
@@ -132,6 +137,10 @@ void address_window(const Kernel& kernel, const Kernel::Operand& source, std::sp
                 operand.strides[term] = operand.strides[term] + strides[axis] * factor;
             }
         }
+    }
+    // Every point counts in these, even where all have one address.
+    for (std::size_t axis = 0; (operand.is_combined || source.is_status) && axis < operand.strides.size(); ++axis) {
+        if (ir::has_axis(source.axes, axis) && operand.strides[axis].is(0)) operand.indexed |= 1U << axis;
     }
 }
 
@@ -157,7 +166,7 @@ Geometry bind_geometry(const Kernel& kernel, Layouts& layouts) {
                               ir::has_axis(kernel.split_axes, axis), 1U << axis});
     }
     const auto address = [&](const Kernel::Operand& source, Operand& operand) {
-        if (source.spill_elements > 0) return address_window(kernel, source, std::array{Size(1)}, operand);
+        if (source.spill_elements > 0 || (source.buffer < 0 && !source.window.empty())) return address_window(kernel, source, std::array{Size(1)}, operand);
         const auto layout = layouts.strides.find(source.buffer);
         if (source.buffer >= 0 && layout == layouts.strides.end()) return;
         if (!source.window.empty()) return address_window(kernel, source, layout->second, operand);
@@ -170,12 +179,17 @@ Geometry bind_geometry(const Kernel& kernel, Layouts& layouts) {
     for (const Kernel::Operand& source : kernel.operands) {
         Operand& operand = whole.operands.emplace_back();
         operand.strides.resize(rank);
-        operand.bytes = source.buffer < 0 ? 0 : size_of(source.type);
+        operand.bytes = source.buffer < 0 || source.is_status ? 0 : size_of(source.type);
         operand.is_written = source.is_written;
+        operand.is_combined = source.combines != PointwiseMode::NOT_SET;
+        operand.shares = source.shares;
         address(source, operand);
         operand.footprint = footprint(whole, operand);
     }
 
+    for (const Kernel::Step& step : kernel.body) {
+        if (step.has_border()) whole.operands[step.source].length = step.length;
+    }
     if (interleave_windows(kernel, whole)) {
         for (Operand& operand : whole.operands) operand.footprint = footprint(whole, operand);
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <unordered_map>
 #include <vector>
 
@@ -39,16 +40,25 @@ struct Geometry {
         struct Index {
             Size stride;
             std::int64_t extent = 1;
+            int border = -1;  // the operand that gives it, if it is an index with a border
         };
         std::int64_t start = 0;  // of the first point, from the buffer's element 0; always in single elements
         std::vector<Index> indices;
         ir::AxisMask indexed = 0;  // the kernel's axes that the indices may vary along
+        int shares = -1;           // as in the kernel
+        bool is_combined = false;  // with what memory holds
+        Size length;               // of an index with a border
 
         // Windows that interleave are addressed as one, whose element is `ways` of theirs. The first has all
         // the bytes, and the others none.
         int ways = 1;
         int phase = 0;
         int leader = -1;
+
+        /// Whether it has indices, and each has a border.
+        bool is_padded() const {
+            return !indices.empty() && std::ranges::all_of(indices, [](const Index& own) { return own.border >= 0; });
+        }
     };
 
     std::vector<Axis> axes;

@@ -47,7 +47,9 @@ bool interleave_windows(const Kernel& kernel, Geometry& geometry) {
     bool has_any = false;
     for (int leader = 0; leader < std::ssize(kernel.operands); ++leader) {
         const int bytes = geometry.operands[leader].bytes;
-        if (kernel.operands[leader].window.empty() || geometry.operands[leader].ways > 1) continue;
+        if (kernel.operands[leader].window.empty() || geometry.operands[leader].ways > 1 || bytes == 0 ||
+            geometry.operands[leader].is_combined)
+            continue;
         for (int ways = 2; ways * bytes <= widest_element; ways *= 2) {
             if (!steps_evenly(geometry.operands[leader], ways)) continue;
             std::vector<int> members{leader};

@@ -8,7 +8,7 @@ namespace hipfuse {
 
 bool have_one_body(const Kernel& a, const Kernel& b) {
     const auto operand = [](const Kernel::Operand& o) {
-        return std::tuple(o.buffer < 0, o.type, o.axes, o.is_written, o.is_partial);
+        return std::tuple(o.buffer < 0, o.type, o.axes, o.is_written, o.is_partial, o.shares, o.is_status);
     };
     const auto store = [](const Kernel::Store& s) { return std::pair(s.operand, s.step); };
     return a.row_axes == b.row_axes && std::ranges::equal(a.operands, b.operands, {}, operand, operand) &&

@@ -22,6 +22,10 @@ struct Kernel {
         ir::Window window;                // empty if the buffer's axes are the kernel's
         Dims index_extents;
         std::vector<int> indices;  // the steps that the window's index terms stand for
+        int shares = -1;         // an earlier load with the same window, whose pointer it uses
+        int copies = -1;         // the input whose elements it gets unchanged, to serve as a scatter's base
+        bool is_status = false;  // gets the code of a fault, wherever that is not 0
+        PointwiseMode combines = PointwiseMode::NOT_SET;  // a scatter's value with what memory holds
     };
     /// `source` takes the place of a buffer or an axis. The slot of a scalar or a count is the kernel's own.
     struct Step : ir::Instruction {

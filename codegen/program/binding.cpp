@@ -41,6 +41,7 @@ private:
 Argument pointer_argument(const Kernel& kernel, const BoundKernel& bound, const Workspace& workspace,
                           int id) {
     const Kernel::Operand& operand = kernel.operands[id];
+    if (operand.is_status) return {Argument::Kind::status};
     const Geometry::Operand& layout = bound.geometry.operands[id];
     const std::int64_t lowest = (layout.start - layout.offset.value * layout.ways) * size_of(operand.type);
     if (const auto place = workspace.offsets.find(operand.buffer); place != workspace.offsets.end()) {
@@ -52,7 +53,8 @@ Argument pointer_argument(const Kernel& kernel, const BoundKernel& bound, const 
             static_cast<std::uint64_t>(lowest),
             operand.is_written,
             in_place_rule(kernel, bound, id),
-            read_elsewhere(kernel, bound, id)};
+            read_elsewhere(kernel, bound, id),
+ operand.copies};
 }
 
 }  // namespace
@@ -82,7 +84,7 @@ Workspace lay_out_workspace(const GraphSpec& spec, const std::vector<Kernel>& ke
         const std::vector<Kernel::Operand>& operands = kernels[id].operands;
         for (std::size_t place = 0; place < operands.size(); ++place) {
             const Kernel::Operand& operand = operands[place];
-            if (operand.buffer < std::ssize(spec.tensors) || workspace.offsets.contains(operand.buffer))
+            if (operand.buffer < std::ssize(spec.tensors) || operand.is_status || workspace.offsets.contains(operand.buffer))
                 continue;
             const Geometry::Operand& layout = bound[id].geometry.operands[place];
             const std::int64_t elements =
@@ -118,8 +120,8 @@ std::vector<Argument> arguments_of(const Kernel& kernel, const BoundKernel& boun
                 break;
             case Parameter::Kind::scalar: {
                 const ir::Scalar& scalar = kernel.scalars[parameter.index];
-                arguments.push_back(
-                    {scalar.tensor >= 0 ? Kind::runtime_scalar : Kind::constant, scalar.tensor, scalar.bits});
+                const Kind fixed = scalar.is_fault_code ? Kind::fault_code : Kind::constant;
+                arguments.push_back({scalar.tensor >= 0 ? Kind::runtime_scalar : fixed, scalar.tensor, scalar.bits});
                 break;
             }
             case Parameter::Kind::number:

@@ -43,6 +43,8 @@ std::string_view describe_access(const Variant& variant, const Access& access,
                                  const Geometry::Operand& layout) {
     if (access.staging >= 0) return "staged";
     if (access.has_slab()) return "slab";
+    if (access.padded_row.index >= 0) return "padded";
+    if (layout.is_combined) return "combined";
     if (access.chunk.run >= 0) return variant.pack > 1 && access.chunk.run > 0 ? "transposed" : "vector";
     if (layout.strides[0].is(0)) return layout.indices.empty() ? "splat" : "indexed";
     return layout.strides[0].bound * layout.ways == 1 ? "scalar" : "strided";
@@ -89,7 +91,8 @@ KernelReport report_layout(const GraphSpec& spec, const ir::Graph& graph, const 
     }
     for (std::size_t id = 0; id < kernel.operands.size(); ++id) {
         const Kernel::Operand& operand = kernel.operands[id];
-        if (operand.buffer < 0) continue;
+        if (operand.buffer < 0 || operand.is_status) continue;
+        if (operand.shares >= 0 && bound.geometry.operands[id].footprint == 0) continue;
         // Windows that interleave make one access between them.
         if (variant.accesses[id].phase > 0 && variant.accesses[id].chunk.run >= 0) continue;
         const Geometry::Operand& layout = bound.geometry.operands[id];
@@ -102,6 +105,7 @@ KernelReport report_layout(const GraphSpec& spec, const ir::Graph& graph, const 
         entry.access = describe_access(variant, variant.accesses[id], layout);
         entry.access_bytes = variant.accesses[id].chunk.width * size_of(operand.type) *
                              (variant.accesses[id].chunk.run >= 0 ? layout.ways : 1);
+        entry.access_bytes *= variant.accesses[id].padded_row.width;
         if (variant.accesses[id].has_slab()) entry.access_bytes = piece_bytes;
         (operand.is_written ? report.bytes_written : report.bytes_read) +=
             layout.footprint * (operand.is_partial ? bound.instance.partials.value : 1);

@@ -192,7 +192,7 @@ Reuse find_reuse(const Problem& problem, int width) {
 Chunk find_chunk(const Problem& problem, const Schedule& schedule, int operand_id) {
     const Geometry& geometry = problem.geometry;
     const Operand& operand = geometry.operands[operand_id];
-    if (operand.bytes == 0) return {};
+    if (operand.bytes == 0 || (operand.is_combined && problem.target.backend != Backend::cpu)) return {};
     const auto steps_by = [&](int run, std::int64_t stride) {
         return schedule.runs[run].factors.vector > 1 &&
                operand.strides[schedule.runs[run].axes[0]].is(stride) &&
@@ -232,6 +232,40 @@ Chunk find_chunk(const Problem& problem, const Schedule& schedule, int operand_i
         }
     }
     return {};
+}
+
+PaddedRow find_padded_row(const Problem& problem, const Schedule& schedule, int operand_id) {
+    const Geometry& geometry = problem.geometry;
+    const Operand& operand = geometry.operands[operand_id];
+    const int axis = schedule.runs[0].axes[0];
+    const int vector = schedule.runs[0].factors.vector;
+    if (!operand.is_padded() || operand.ways > 1 || !operand.strides[axis].is(0) || schedule.peel > 0 ||
+        straddles(geometry, operand, schedule, 0))
+        return {};
+    PaddedRow row;
+    for (int id = 0; id < std::ssize(operand.indices); ++id) {
+        const Operand& border = geometry.operands[operand.indices[id].border];
+        if (straddles(geometry, border, schedule, 0)) return {};
+        if (border.strides[axis].is(0)) continue;
+        if (row.index >= 0 || !border.strides[axis].is(1) || !operand.indices[id].stride.is(1)) return {};
+        row.index = id;
+    }
+    if (row.index < 0) return {};
+    if (problem.target.backend == Backend::cpu) return vector == schedule.pack ? PaddedRow{row.index, vector} : PaddedRow{};
+
+    const Operand& border = geometry.operands[operand.indices[row.index].border];
+    const std::vector<int>& axes = schedule.runs[0].axes;
+    const auto along = std::span(axes).first(linear_prefix(geometry, border, axes));
+    std::int64_t multiple = std::gcd(border.length.multiple, operand.offset.multiple);
+    for (int other = 0; other < std::ssize(geometry.axes); ++other) {
+        multiple = std::gcd(multiple, operand.strides[other].multiple);
+        if (std::ranges::count(along, other) == 0) multiple = std::gcd(multiple, border.strides[other].multiple);
+    }
+    for (int id = 0; id < std::ssize(operand.indices); ++id) {
+        if (id != row.index) multiple = std::gcd(multiple, operand.indices[id].stride.multiple);
+    }
+    row.width = static_cast<int>(std::gcd(multiple, std::gcd(vector, problem.target.vector_bytes / operand.bytes)));
+    return row.width > 1 ? row : PaddedRow{};
 }
 
 int aligned_width(const Problem& problem, const std::vector<int>& axes, int most) {

@@ -78,6 +78,15 @@ struct Chunk {
 };
 Chunk find_chunk(const Problem& problem, const Schedule& schedule, int operand);
 
+/// How a padded load reads along the first run, where that walks a row with a border. A CPU reads packs from
+/// any place. A GPU reads aligned stretches, each wholly on the row or off it, and picks its elements there.
+struct PaddedRow {
+    int index = -1;  // of the operand's; -1 if each element is read alone
+    int width = 1;
+    bool operator==(const PaddedRow&) const = default;
+};
+PaddedRow find_padded_row(const Problem& problem, const Schedule& schedule, int operand);
+
 /// The widest vector on these axes, up to `most`, that the anchor can access whole and aligned.
 int aligned_width(const Problem& problem, const std::vector<int>& axes, int most);
 

@@ -9,6 +9,8 @@
 namespace hipfuse {
 
 Schedule plan_pointwise(const Problem& problem);
+/// None unless padded loads read one array at several places along an outer axis.
+std::optional<Schedule> plan_stencil(const Problem& problem);
 Schedule plan_transpose(const Problem& problem, const std::vector<int>& crossing);
 /// Whether a schedule without slabs would move some large operand in scraps.
 bool needs_slabs(const Problem& problem, const Schedule& direct);

@@ -110,6 +110,8 @@ private:
         for (const Operand& operand : geometry_.operands) {
             largest = std::max(largest, operand.span.bound * operand.ways +
                                             instance_.partials.bound * operand.partial_stride.bound);
+            if (!operand.length.is(0))
+                largest = std::max(largest, std::abs(operand.start) + operand.span.bound + 2 * operand.length.bound);
         }
         const std::int64_t most_trips = std::max(trips[0], trips[1]);
         largest = std::max({largest, groups.bound, most_trips});
@@ -124,7 +126,9 @@ private:
         for (const Geometry::Axis& axis : geometry_.axes) points *= axis.extent.value;
         const std::int64_t work =
             std::min<std::int64_t>(points, INT32_MAX) * (problem_.body.cost + std::ssize(geometry_.operands));
-        instance_.shape = {groups.value, variant.lanes, variant.cluster, variant.launches_early, work};
+        // A CPU combines with memory on one thread, which is quicker than atomically on several.
+        const bool is_serial = std::ranges::any_of(geometry_.operands, &Operand::is_combined);
+        instance_.shape = {groups.value, variant.lanes, variant.cluster, variant.launches_early, is_serial ? 0 : work};
     }
 
     void add_run(int id, const RunCounts& counts) {
@@ -185,6 +189,7 @@ private:
 
         for (const Operand::Index& index : operand.indices)
             access.index_strides.push_back(number(index.stride));
+        plan_borders(id, access);
         const std::vector<int> axes = first_axes(geometry_.axes.size());
         if (operand.is_written &&
             std::ranges::any_of(axes, [&](int axis) { return geometry_.repeats(operand, axis); })) {
@@ -209,6 +214,20 @@ private:
                           (schedule_.loads_all_early || is_heavy(geometry_, operand));
         if (is_heavy(geometry_, operand)) plan_caching(operand, access);
         variant.accesses.push_back(std::move(access));
+    }
+
+    void plan_borders(int id, Access& access) {
+        const Operand& operand = geometry_.operands[id];
+        if (!operand.length.is(0)) {
+            access.start = number(operand.start);
+            access.length = number(operand.length);
+        }
+        if (operand.is_written || !operand.is_padded()) return;
+        access.padded_row = find_padded_row(problem_, schedule_, id);
+        for (std::size_t run = 0; run < schedule_.runs.size(); ++run) {
+            if (std::ranges::all_of(schedule_.runs[run].axes, [&](int axis) { return operand.strides[axis].is(0); }))
+                access.folded |= 1U << run;
+        }
     }
 
     void plan_caching(const Operand& operand, Access& access) const {
@@ -276,7 +295,7 @@ private:
             if (!output.is_written) continue;
             if (std::ranges::count(shapes, output.axes) == 0) shapes.push_back(output.axes);
             can_replace |=
-                output.axes != all && std::ranges::any_of(kernel.operands, [&](const Kernel::Operand& input) {
+                output.axes != all && !output.is_status && std::ranges::any_of(kernel.operands, [&](const Kernel::Operand& input) {
                     return !input.is_written && input.buffer >= 0 && input.axes == output.axes;
                 });
         }

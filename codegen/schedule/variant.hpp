@@ -62,6 +62,10 @@ struct Access {
     int streamed_piece = 0;  // bytes in the least aligned piece that a CPU stores past its caches; 0 for none
     RunMask varies = 0;
     std::vector<Number> index_strides;
+    Number start;   // of an index with a border: its coordinate at the first point
+    Number length;  // and the axis that it folds into
+    PaddedRow padded_row;
+    RunMask folded = 0;  // the runs that reach memory only through borders, and so need no test at their ends
     int ways =
         1;  // of interleaved windows: the elements of memory in one of the addressings' and the chunk's
     int phase = 0;

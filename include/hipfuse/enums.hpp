@@ -127,6 +127,22 @@ enum class ReductionMode {
     MUL_NO_ZEROS = 9,
 };
 
+/// What a gather or a scatter makes of an index that is not on its axis. Neither touches memory there.
+enum class OutOfRange {
+    ERROR = 0,  // the call fails or, on a GPU, the next one on its handle
+    SKIP = 1,   // it gathers zero and scatters nothing
+};
+
+/// What lies beyond the ends of a padded axis that holds `a b c`.
+enum class PadMode {
+    NOT_SET = 0,
+    CONSTANT = 1,   // 0 0 | a b c | 0 0, or another fill
+    EDGE = 2,       // a a | a b c | c c
+    REFLECT = 3,    // c b | a b c | b a
+    SYMMETRIC = 4,  // b a | a b c | c b
+    WRAP = 5,       // b c | a b c | a b
+};
+
 enum class ErrorCode {
     OK = 0,
     INVALID_VALUE = 1,

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <hipfuse/graph.hpp>
+#include <hipfuse/scatter_options.hpp>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -219,14 +220,53 @@ HIPFUSE_API Expr concat(const std::vector<Expr>& parts, std::int64_t axis);
 /// The two halves along an axis of even length: `auto [gate, up] = halves(x, -1);`.
 HIPFUSE_API std::pair<Expr, Expr> halves(const Expr& x, std::int64_t axis);
 
-// Indexing by an int32 or int64 tensor. An index out of range, a negative one included, gathers zero and
-// scatters nothing.
+// Padded loads, which move no memory either
+
+struct Width {
+    std::int64_t before = 0;  // a negative width crops
+    std::int64_t after = 0;
+};
+
+/// One width for each axis. The fill is a scalar.
+HIPFUSE_API Expr pad(const Expr& x, const std::vector<Width>& widths, PadMode mode = PadMode::CONSTANT, const Expr& fill = 0);
+/// Moves each element `shift` places on, and those that leave the axis to its other end.
+HIPFUSE_API Expr roll(const Expr& x, std::int64_t shift, std::int64_t axis);
+/// Zeroes the last two axes above, or below, the diagonal that starts in this column.
+HIPFUSE_API Expr tril(const Expr& x, std::int64_t diagonal = 0);
+HIPFUSE_API Expr triu(const Expr& x, std::int64_t diagonal = 0);
+
+struct Slice {
+    std::int64_t axis = 0;
+    std::optional<std::int64_t> start;
+    std::optional<std::int64_t> stop;
+    std::int64_t step = 1;
+};
+
+/// The base, with the values in place of its slices along one or more axes.
+HIPFUSE_API Expr assign_slice(const Expr& base, const std::vector<Slice>& slices, const Expr& values);
+
+// Indexing by an int32 or int64 tensor, for which a negative index is out of range. See OutOfRange.
 
 /// NumPy's `take_along_axis` if the index has the source's rank, and otherwise its `take`.
-HIPFUSE_API Expr gather(const Expr& source, const Expr& index, std::int64_t axis);
+HIPFUSE_API Expr gather(const Expr& source, const Expr& index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR);
 /// Writes the values where `gather(target, index, axis)` would read them, and leaves the rest of the target
-/// alone. The target is a new output of this shape, in the values' type. Of duplicate indices, one wins.
+/// alone. The target is a new output of this shape, in the values' type. Of several writes to a place, the last wins.
 HIPFUSE_API TensorPtr scatter(const Expr& values, const Expr& index, std::int64_t axis,
-                              const std::string& name, const Shape& shape, const Shape& strides = {});
+                              const std::string& name, const Shape& shape, const Shape& strides = {},
+                              const ScatterOptions& options = {});
+/// The same onto a base, whose type and shape the result has. If the base is an input and the result an output at the
+/// same address, only the values are written.
+HIPFUSE_API Expr scatter_onto(const Expr& base, const Expr& index, const Expr& values, std::int64_t axis,
+                              const ScatterOptions& options = {});
+
+// Indexing as NumPy has it: by any integer type, where a negative index counts from the end.
+
+HIPFUSE_API Expr take(const Expr& x, const Expr& index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR);
+HIPFUSE_API Expr take_along_axis(const Expr& x, const Expr& index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR);
+/// `index_by(x, {i, j}, {1, 2})` is `x[:, i, j]`.
+HIPFUSE_API Expr index_by(const Expr& x, const std::vector<Expr>& indices, const Shape& axes, OutOfRange out_of_range = OutOfRange::ERROR);
+/// Each is `scatter_onto` at the places that `take_along_axis`, or `index_by`, would read.
+HIPFUSE_API Expr put_along_axis(const Expr& base, const Expr& index, const Expr& values, std::int64_t axis, const ScatterOptions& options = {});
+HIPFUSE_API Expr index_put(const Expr& base, const std::vector<Expr>& indices, const Shape& axes, const Expr& values, const ScatterOptions& options = {});
 
 }  // namespace hipfuse::ops

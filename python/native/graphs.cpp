@@ -120,7 +120,7 @@ void bind_ends(nb::module_& module) {
     });
     module.def("scatter", [](const Expr& values, const Expr& index, int axis, Name name, Uid uid,
                              const Shape& shape, const Shape& strides) {
-        ops::scatter(values, index, axis, name, shape, strides)->set_uid(uid);
+        ops::scatter(values, index, axis, name, shape, strides, {OutOfRange::SKIP})->set_uid(uid);
     });
 }
 
@@ -144,7 +144,7 @@ void bind_operations(nb::module_& module) {
     module.def("permute", ops::permute);
     module.def("slice", ops::slice, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
     module.def("concat", ops::concat);
-    module.def("gather", ops::gather);
+    module.def("gather", [](X x, X index, std::int64_t axis) { return ops::gather(x, index, axis, OutOfRange::SKIP); });
 }
 
 }  // namespace

@@ -41,6 +41,7 @@ Error DeviceBuffer::download(HandleRef handle, void* host, std::size_t bytes) co
     return guarded([&] {
         check_copy(handle, host, bytes);
         if (bytes > 0) HandleAccess::device(handle).download(host, data(), bytes, handle.get()->get_stream());
+        HandleAccess::faults(handle).collect();
     });
 }
 

@@ -1,5 +1,4 @@
-// Expressions: views, gathers and scatters.
-#include "codegen/graph/node_rules.hpp"
+// Expressions: views.
 #include "codegen/graph/shape_inference.hpp"
 #include "src/api/expression.hpp"
 #include "src/model/linked_dims.hpp"
@@ -14,12 +13,6 @@ template <class Make>
 Expr view(std::string_view function, const Expr& x, const Make& make) {
     const Call call(function, x);
     return call.expression(x.type(), [&](Builder& builder) { return make(builder, call.value(x)); });
-}
-
-/// A narrower integer would pass for the int32 that holds it, and a floating number for an int64.
-const Expr& checked_index(const Expr& index) {
-    check_index_type(index.type());
-    return index;
 }
 
 }  // namespace
@@ -71,25 +64,6 @@ Expr concat(const std::vector<Expr>& parts, std::int64_t axis) {
             if (builder.type(values.back()) != type) held = working_type(type);
         }
         return builder.concat(values, axis, held);
-    });
-}
-
-Expr gather(const Expr& source, const Expr& index, std::int64_t axis) {
-    const Call call("gather", std::vector{source, index});
-    return call.expression(source.type(), [&](Builder& builder) {
-        const Value from = call.value(source);
-        return builder.gather({axis}, from, call.value(checked_index(index)));
-    });
-}
-
-TensorPtr scatter(const Expr& values, const Expr& index, std::int64_t axis, const std::string& name,
-                  const Shape& shape, const Shape& strides) {
-    const Call call("scatter", std::vector{values, index});
-    if (!values.tensor()) reject("scatter", "needs a tensor of values; `constant` makes one of a number");
-    return call.output([&](Builder& builder) {
-        const Value written = call.value(values);
-        return builder.scatter({axis}, written, call.value(checked_index(index)), name, values.type(),
-                               free_extents(builder.symbols(), shape), strides);
     });
 }
 

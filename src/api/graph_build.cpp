@@ -14,6 +14,7 @@ struct detail::GraphBuild {
     GraphSpec spec;  // until the plan takes it
     std::unordered_map<std::int64_t, TensorPtr> tensors;
     std::shared_ptr<Device> device;
+    std::weak_ptr<FaultWatch> faults;
     bool has_engine = false;
     std::optional<Plan> plan;
 };
@@ -81,6 +82,7 @@ Error Graph::build_operation_graph(HandleRef handle) {
         Lowering lowering = GraphAccess::complete(*this);
         auto started = std::make_shared<GraphBuild>();
         started->device = HandleAccess::shared_device(handle);
+        started->faults = HandleAccess::shared_faults(handle);
         started->spec = std::move(lowering.spec);
         for (const TensorPtr& each : lowering.tensors) started->tensors.emplace(each->get_uid(), each);
         build_ = std::move(started);
@@ -107,6 +109,7 @@ Error Graph::build_plans() {
         // A copy, so that a failed step can be tried again.
         build_->plan.emplace(build_->spec, build_->device);
         build_->spec = {};
+        if (const auto faults = build_->faults.lock()) build_->plan->prepare(*faults);
     });
 }
 
@@ -122,7 +125,7 @@ Error Graph::get_workspace_size(std::int64_t& bytes) const {
 Error Graph::execute(HandleRef handle, const Pointers& pointers, void* workspace) const {
     return guarded([&] {
         const Plan& plan = plan_on(handle, build_.get());
-        plan.execute(PointerMap(pointers), workspace, handle.get()->get_stream());
+        plan.execute(PointerMap(pointers), workspace, HandleAccess::queue(handle));
     });
 }
 
@@ -130,7 +133,7 @@ Error Graph::execute(HandleRef handle, const std::unordered_map<TensorPtr, void*
                      void* workspace) const {
     return guarded([&] {
         const Plan& plan = plan_on(handle, build_.get());
-        plan.execute(PointersByTensor(*build_, pointers), workspace, handle.get()->get_stream());
+        plan.execute(PointersByTensor(*build_, pointers), workspace, HandleAccess::queue(handle));
     });
 }
 
@@ -138,7 +141,7 @@ Error Graph::execute(HandleRef handle, const Pointers& pointers, void* workspace
                      const std::vector<std::int64_t>& uids, const Shapes& dims, const Shapes& strides) const {
     return guarded([&] {
         const Plan& plan = plan_on(handle, build_.get());
-        plan.execute(PointerMap(pointers), workspace, handle.get()->get_stream(), {uids, dims, strides});
+        plan.execute(PointerMap(pointers), workspace, HandleAccess::queue(handle), {uids, dims, strides});
     });
 }
 

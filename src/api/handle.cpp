@@ -8,13 +8,14 @@ namespace hipfuse {
 using detail::HandleAccess;
 
 Error Handle::open(const std::string& device) {
-    return guarded([&] { device_ = open_device(device); });
+    return guarded([&] { state_ = std::make_shared<FaultWatch>(open_device(device)); });
 }
 
-std::string Handle::get_device_name() const { return device_ ? HandleAccess::device(this).name() : ""; }
+std::string Handle::get_device_name() const { return state_ ? HandleAccess::device(this).name() : ""; }
 
 Error Handle::synchronize() const {
-    return guarded([&] { HandleAccess::device(this).synchronize(stream_); });
+    return guarded([&] { HandleAccess::device(this).synchronize(stream_);
+ HandleAccess::faults(this).collect(); });
 }
 
 }  // namespace hipfuse

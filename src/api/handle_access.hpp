@@ -3,22 +3,27 @@
 #include <hipfuse/handle.hpp>
 
 #include "codegen/base/failure.hpp"
-#include "src/backend/backend.hpp"
+#include "src/runtime/index_faults.hpp"
 
 namespace hipfuse::detail {
 
-/// Both fail on a handle that is null or not open.
+/// Each fails on a handle that is null or not open.
 struct HandleAccess {
-    static Device& device(HandleRef handle) {
+    static std::shared_ptr<FaultWatch> shared_faults(HandleRef handle) {
+ FaultWatch& watch = faults(handle);
+ return {handle.get()->state_, &watch}; }
+    static FaultWatch& faults(HandleRef handle) {
         if (handle.get() == nullptr) fail(ErrorCode::HANDLE_ERROR, "the handle is null");
-        if (!handle.get()->device_)
+        if (!handle.get()->state_)
             fail(ErrorCode::HANDLE_ERROR, "the handle has no device; call its open() first");
-        return *static_cast<Device*>(handle.get()->device_.get());
+        return *static_cast<FaultWatch*>(handle.get()->state_.get());
     }
 
-    static std::shared_ptr<Device> shared_device(HandleRef handle) {
-        Device& checked = device(handle);
-        return {handle.get()->device_, &checked};
+    static Device& device(HandleRef handle) { return *faults(handle).device(); }
+    static std::shared_ptr<Device> shared_device(HandleRef handle) { return faults(handle).device(); }
+    static Queue queue(HandleRef handle) {
+        FaultWatch& watch = faults(handle);
+        return {handle.get()->stream_, &watch};
     }
 };
 

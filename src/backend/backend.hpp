@@ -30,6 +30,12 @@ public:
     virtual void launch(const LaunchShape& shape, const void* packed_arguments, void* stream) const = 0;
 };
 
+/// A word of the host's memory that kernels can store to.
+struct SharedWord {
+    std::uint32_t* on_host = nullptr;
+    void* on_device = nullptr;
+};
+
 class Device {
 public:
     virtual ~Device() = default;
@@ -53,6 +59,15 @@ public:
     /// A copy within the device, queued on the stream.
     virtual void copy(void* to, const void* from, std::size_t bytes, void* stream) = 0;
     virtual void synchronize(void* stream) = 0;
+
+    /// Whether a kernel has finished when its launch returns, and can reach any of the host's memory.
+    virtual bool is_host() const { return false; }
+    /// A new word that holds 0, and stays for as long as the device does. Here, one that `allocate` gives.
+    virtual SharedWord share_word() {
+        auto* const word = static_cast<std::uint32_t*>(allocate(sizeof(std::uint32_t)));
+        *word = 0;
+        return {word, word};
+    }
 };
 
 /// Opens "hip", "cuda" or "cpu", with an optional ":N". An empty name means HIPFUSE_DEVICE, else the first of

@@ -16,6 +16,8 @@ Json value_json(const GraphSpec& graph, const Argument& argument, const Paramete
         case Argument::Kind::runtime_scalar:
             return {{"kind", "runtime_scalar"}, {"uid", graph.tensors[argument.tensor].uid}};
         case Argument::Kind::first_group: return {{"kind", "first_group"}};
+        case Argument::Kind::status: return {{"kind", "status"}};
+        case Argument::Kind::fault_code:
         case Argument::Kind::constant:
         case Argument::Kind::store_mask: break;  // a launch from a manifest writes every output at once
     }

@@ -8,6 +8,7 @@
 #include "codegen/base/failure.hpp"
 #include "codegen/base/text.hpp"
 #include "codegen/graph/self_overlap.hpp"
+#include "codegen/graph/node_rules.hpp"
 #include "src/cli/files.hpp"
 #include "src/formats/npy.hpp"
 
@@ -89,7 +90,7 @@ HostTensor read_input(const TensorSpec& tensor, const std::filesystem::path& pat
 std::vector<bool> targets_with_files(const GraphSpec& graph, const std::filesystem::path& folder) {
     std::vector<bool> found(graph.tensors.size());
     for (const NodeSpec& node : graph.nodes) {
-        if (!std::holds_alternative<ScatterOp>(node.op)) continue;
+        if (!writes_in_part(node)) continue;
         std::error_code ignored;
         const auto status =
             std::filesystem::symlink_status(folder / file_name(graph.tensors[node.output]), ignored);

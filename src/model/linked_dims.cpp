@@ -52,10 +52,11 @@ void link_output(Builder& builder, const NodeSpec& node) {
 
     // A count does not say whether it was meant to follow the length, so neither may change.
     const auto* slice = std::get_if<SliceOp>(&node.op);
-    if (slice != nullptr && slice->axis >= 0 && slice->axis < std::ssize(first) &&
-        first.size() == output.dims.size()) {
-        symbols.fix(first[slice->axis]);
-        symbols.fix(output.extents[slice->axis]);
+    const auto* pad = std::get_if<PadOp>(&node.op);
+    const std::int64_t axis = slice != nullptr ? slice->axis : pad != nullptr ? pad->axis : -1;
+    if (axis >= 0 && axis < std::ssize(first) && first.size() == output.dims.size()) {
+        symbols.fix(first[axis]);
+        symbols.fix(output.extents[axis]);
     }
 }
 

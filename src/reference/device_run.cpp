@@ -140,6 +140,7 @@ void DeviceRun::poison() const {
 void DeviceRun::collect(void* stream) const {
     constexpr ErrorCode code = ErrorCode::GRAPH_EXECUTION_FAILED;
     plan_.device().synchronize(stream);
+    plan_.faults().collect();
     if (!workspace_.guards_intact()) fail(code, "bytes beside the workspace were written");
     for (const auto& [buffer, input, output, is_target] : holdings_) {
         const int index = output >= 0 ? output : input;

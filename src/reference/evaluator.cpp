@@ -4,6 +4,7 @@
 
 #include "src/reference/parallel.hpp"
 #include "src/reference/reducer.hpp"
+#include "src/reference/scatter_totals.hpp"
 
 namespace hipfuse::reference {
 namespace {
@@ -249,7 +250,7 @@ bool Evaluator::advance_addressing(Job& job, Demands& demands) {
             remember_picks(job.tensor, job.picks, values);
             return true;
         }
-        job.picks = addressing.picks(job.indices, job.needed.back(), values[1]);
+        job.picks = addressing.picks(job.indices, job.needed.size() > 1 ? job.needed[1] : Indices{}, values[1]);
         job.needed.assign(job.inputs.size(), {});
         for (const Pick& pick : job.picks) {
             if (pick.kind == Pick::Kind::input) job.needed[pick.slot].push_back(pick.index);
@@ -265,7 +266,11 @@ bool Evaluator::advance_addressing(Job& job, Demands& demands) {
 void Evaluator::remember_picks(int tensor, const std::vector<Pick>& picks,
                                const std::vector<std::vector<Interval>>& values) {
     const DataType type = graph_.tensors[tensor].type;
-    const bool is_scatter = std::holds_alternative<ScatterOp>(graph_.nodes[producers_[tensor]].op);
+    const auto* scatter = std::get_if<ScatterOp>(&graph_.nodes[producers_[tensor]].op);
+    if (scatter != nullptr && scatter->combine != ReductionMode::NOT_SET) {
+        work_ += 10 * std::ssize(picks);
+        return remember_combined(graph_, graph_.nodes[producers_[tensor]], picks, values, rounding_, remembered_[tensor]);
+    }
     std::vector<std::size_t> next(values.size());
     for (const Pick& pick : picks) {
         Interval value;
@@ -282,7 +287,7 @@ void Evaluator::remember_picks(int tensor, const std::vector<Pick>& picks,
         value.is_inherited = is_inherited;
         const auto [entry, is_first] = remembered_[tensor].try_emplace(pick.element, value);
         if (is_first) continue;
-        if (!is_scatter) {
+        if (scatter == nullptr || graph_.tensors[tensor].is_virtual) {
             entry->second.include(value);
             entry->second.is_inherited = true;
         } else if (rounding_ == Rounding::nearest ||

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "codegen/graph/node_rules.hpp"
 #include "src/reference/evaluator.hpp"
 
 namespace hipfuse::reference {
@@ -12,7 +13,7 @@ void interpret(const GraphSpec& graph, HostTensors& tensors) {
     for (const NodeSpec& node : graph.nodes) {
         if (graph.tensors[node.output].is_virtual) continue;
         HostTensor& output = tensors[node.output];
-        if (std::holds_alternative<ScatterOp>(node.op)) output.keep_initial();
+        if (writes_in_part(node)) output.keep_initial();
         const std::int64_t count = volume(output.dims());
         for (std::int64_t index = 0; index < count;) {
             std::vector<std::int64_t> indices(std::min(chunk, count - index));

@@ -51,24 +51,33 @@ void fill(HostTensor& tensor, bool is_nonnegative, Random& random) {
     });
 }
 
-/// For each tensor that is an index, or that integer nodes make one from, the length of the axis; else 0.
-Dims indexed_lengths(const GraphSpec& graph) {
-    Dims lengths(graph.tensors.size());
+struct IndexRange {
+    std::int64_t length = 0;  // 0 for a tensor that is no index
+    bool may_miss = true;
+};
+
+/// For each tensor that is an index, or that integer nodes make one from, the places that it names.
+std::vector<IndexRange> index_ranges(const GraphSpec& graph) {
+    std::vector<IndexRange> ranges(graph.tensors.size());
+    const auto note = [&](int tensor, IndexRange range) {
+        IndexRange& own = ranges[tensor];
+        if (own.may_miss || (!range.may_miss && range.length < own.length)) own = range;
+    };
     for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
         const int first = node->inputs[0];
-        if (lengths[node->output] > 0 && graph.tensors[first].type == graph.tensors[node->output].type) {
-            lengths[first] = lengths[node->output];
-        }
-        if (const auto* op = std::get_if<GatherOp>(&node->op))
-            lengths[node->inputs[1]] = graph.tensors[first].dims[op->axis];
-        if (const auto* op = std::get_if<ScatterOp>(&node->op))
-            lengths[node->inputs[1]] = graph.tensors[node->output].dims[op->axis];
+        if (ranges[node->output].length > 0 && graph.tensors[first].type == graph.tensors[node->output].type)
+            note(first, ranges[node->output]);
+        std::visit([&](const auto& op) {
+            if constexpr (requires { op.out_of_range; })
+                note(node->inputs[1], {indexed_length(graph, *node), op.out_of_range == OutOfRange::SKIP});
+        }, node->op);
     }
-    return lengths;
+    return ranges;
 }
 
 /// No value comes twice in `length` elements, except among the few that are planted.
-void fill_index(HostTensor& tensor, std::int64_t length, Random& random) {
+void fill_index(HostTensor& tensor, IndexRange range, Random& random) {
+    const std::int64_t length = range.length;
     const std::int64_t count = volume(tensor.dims());
     std::int64_t step = random.between(1, length);
     while (std::gcd(step, length) != 1) ++step;
@@ -79,8 +88,8 @@ void fill_index(HostTensor& tensor, std::int64_t length, Random& random) {
     }
     for (std::int64_t planted = std::min<std::int64_t>(count / 4, 16); planted > 0; --planted) {
         const std::int64_t place = random.between(0, count - 1);
-        tensor.set(place,
-                   random.pick<Real>({-1, -1, 0, length - 1.0L, length + 0.0L, 0x1p32L, -0x1p63L, 0x1p63L}));
+        const auto odd = random.pick<Real>({-1, -1, 0, length - 1.0L, length + 0.0L, 0x1p32L, -0x1p63L, 0x1p63L});
+        tensor.set(place, range.may_miss ? odd : std::clamp<Real>(odd, 0, length - 1));
     }
 }
 
@@ -91,7 +100,7 @@ HostTensors random_inputs(const GraphSpec& graph, std::uint64_t seed) {
     HostTensors tensors = allocate_tensors(graph);
     Random random(seed);
     const std::vector<bool> targets = scatter_targets(graph);
-    const Dims lengths = indexed_lengths(graph);
+    const std::vector<IndexRange> ranges = index_ranges(graph);
     for (std::size_t i = 0; i < roles.size(); ++i) {
         if (roles[i] != TensorRole::input && roles[i] != TensorRole::runtime_scalar && !targets[i]) continue;
         if (targets[i] && graph.tensors[i].type == DataType::BOOLEAN) {
@@ -105,7 +114,7 @@ HostTensors random_inputs(const GraphSpec& graph, std::uint64_t seed) {
             case 4: fill<std::uint32_t>(tensors[i], is_nonnegative, random); break;
             default: fill<std::uint64_t>(tensors[i], is_nonnegative, random);
         }
-        if (lengths[i] > 0) fill_index(tensors[i], lengths[i], random);
+        if (ranges[i].length > 0) fill_index(tensors[i], ranges[i], random);
     }
     return tensors;
 }

@@ -2,7 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
+#include <tuple>
 #include <utility>
+
+#include "codegen/base/index_modes.hpp"
+#include "codegen/base/types.hpp"
+#include "src/reference/addressing.hpp"
 
 namespace hipfuse::reference {
 
@@ -10,7 +16,7 @@ std::vector<int> RandomViews::add(int source) {
     const Dims dims = dims_of(source);
     const std::int64_t axis =
         random_.chance(0.4) ? std::ssize(dims) - 1 : random_.between(0, std::ssize(dims) - 1);
-    switch (random_.between(0, 10)) {
+    switch (random_.between(0, 14)) {
         case 0:
         case 1: return {reshape(source)};
         case 2:
@@ -21,7 +27,10 @@ std::vector<int> RandomViews::add(int source) {
         case 7: return {2 * volume(dims) <= max_elements_ ? concat(source, axis) : permute(source)};
         case 8:
         case 9: return {gather(source, axis)};
-        default: scatter(source, axis); return {};
+        case 10:
+        case 11: return scatter(source, axis);
+        case 12: return stencil(source, axis);
+        default: return {pad(source, axis)};
     }
 }
 
@@ -45,7 +54,7 @@ std::int64_t RandomViews::new_length(const Dims& dims, std::int64_t axis) {
     return std::min(random_.pick<std::int64_t>({1, dims[axis], any, any}), most);
 }
 
-int RandomViews::new_index(Dims dims, std::int64_t axis, std::int64_t length) {
+std::pair<int, OutOfRange> RandomViews::new_index(Dims dims, std::int64_t axis, std::int64_t length, std::int64_t range) {
     const double broadcast_chance = random_.pick({0.0, 0.5, 1.0, 1.0});
     for (std::int64_t& dim : dims) {
         if (random_.chance(broadcast_chance)) dim = 1;
@@ -53,10 +62,10 @@ int RandomViews::new_index(Dims dims, std::int64_t axis, std::int64_t length) {
     dims[axis] = length;
     const DataType type = random_.pick({DataType::INT32, DataType::INT64});
     const int index = new_input(type, dims);
-    if (random_.chance(0.75)) return index;
+    if (random_.chance(0.75)) return {index, range > 0 && random_.chance(0.5) ? OutOfRange::ERROR : OutOfRange::SKIP};
     builder_.compute_in(type);
-    return builder_.apply(random_.pick({PointwiseMode::ADD, PointwiseMode::DIV}),
-                          {index, builder_.constant(type, 2)});
+    const PointwiseMode mode = random_.pick({PointwiseMode::ADD, PointwiseMode::DIV});
+    return {builder_.apply(mode, {index, builder_.constant(type, 2)}), OutOfRange::SKIP};
 }
 
 int RandomViews::reshape(int source) {
@@ -135,24 +144,84 @@ int RandomViews::gather(int source, std::int64_t axis) {
         if (other != axis && dims[other] == 1 && random_.chance(0.3))
             dims[other] = 3;  // the source broadcasts
     }
-    const int index = new_index(dims, axis, dims[axis]);
+    const auto [index, rule] = new_index(dims, axis, dims[axis], dims_of(source)[axis]);
     for (std::int64_t other = 0; other < std::ssize(dims); ++other) {
         if (dims_of(source)[other] == 1) dims[other] = dims_of(index)[other];
     }
-    return view(GatherOp{axis}, {source, index}, dims);
+    return view(GatherOp{axis, rule}, {source, index}, dims);
 }
 
-void RandomViews::scatter(int source, std::int64_t axis) {
-    Dims dims = dims_of(source);
-    for (std::int64_t& dim : dims) {
-        if (dim == 1 && random_.chance(0.3)) dim = 3;  // the values broadcast
+std::vector<int> RandomViews::scatter(int source, std::int64_t axis) {
+    ScatterOp op{axis};
+    Dims written = dims_of(source);
+    Dims dims = written;
+    for (std::int64_t other = 0; other < std::ssize(dims); ++other) {
+        if (dims[other] != 1 || !random_.chance(0.4)) continue;
+        dims[other] = 3;
+        if (other != axis && random_.chance(0.5)) {
+            op.inner_axes.push_back(other);
+        } else {
+            written[other] = 3;  // the values broadcast
+        }
     }
-    const int index = new_index(dims, axis, dims[axis]);
     dims[axis] =
         random_.chance(0.6) ? dims[axis] + random_.between(0, dims[axis] + 1) : new_length(dims, axis);
+    std::vector inputs{source, 0};
+    std::tie(inputs[1], op.out_of_range) =
+        new_index(written, axis, random_.chance(0.05) ? 1 : written[axis], dims[axis]);
+    op.unique = random_.chance(0.2);
+
+    const DataType type = builder_.tensor(source).type;
+    if (random_.chance(0.6)) {
+        inputs.push_back(random_.chance(0.6) ? new_input(type, dims) : builder_.constant(type, 1));
+        const DataType compute = random_.pick({DataType::FLOAT, DataType::DOUBLE, DataType::BFLOAT16, DataType::INT32, DataType::INT64});
+        builder_.compute_in(size_of(type) >= 4 && random_.chance(0.7) ? type : compute);
+        using enum ReductionMode;
+        if (random_.chance(0.5)) op.combine = random_.pick({ADD, ADD, MIN, MAX, is_floating(type) || is_floating(compute) ? ADD : MUL});
+    }
     space_.move_to(dims);
-    const int target = view(ScatterOp{axis}, {source, index}, dims);
-    builder_.output(target, space_.strides(dims, true));
+    const int target = view(op, inputs, dims);
+    const bool is_read = !may_vary(builder_.graph().nodes.back()) && random_.chance(0.6);
+    if (inputs.size() == 2 || !is_read || random_.chance(0.3)) builder_.output(target, space_.strides(dims, true));
+    return is_read ? std::vector{target} : std::vector<int>{};
+}
+
+int RandomViews::pad(int source, std::int64_t axis) {
+    Dims dims = dims_of(source);
+    const std::int64_t length = dims[axis];
+    const std::int64_t most = random_.chance(0.8) ? 5 : 3 * length;
+    const std::int64_t before = random_.between(random_.chance(0.2) ? -most : 0, most);
+    dims[axis] = random_.chance(0.3) ? length : std::max<std::int64_t>(length + before + random_.between(0, most), 1);
+    if (volume(dims) > 2 * max_elements_) dims[axis] = length;
+    const PadMode mode = length == 0 || random_.chance(0.3) ? PadMode::CONSTANT : random_.pick(pad_modes).mode;
+    std::vector inputs{source};
+    const DataType type = builder_.tensor(source).type;
+    if (mode == PadMode::CONSTANT) inputs.push_back(random_.chance(0.7) ? builder_.constant(type, 3) : new_input(type, dims));
+    return view(PadOp{axis, before, mode}, inputs, dims);
+}
+
+/// Two windows of the source's dims, from a border around it.
+std::vector<int> RandomViews::stencil(int source, std::int64_t axis) {
+    if (volume(dims_of(source)) == 0) return {pad(source, axis)};
+    const std::int64_t reach = random_.between(1, 3);
+    const PadMode mode = random_.pick(pad_modes).mode;
+    const std::set axes{axis, std::max<std::int64_t>(axis - 1, 0)};
+    for (const std::int64_t own : axes) {
+        Dims dims = dims_of(source);
+        dims[own] += 2 * reach;
+        std::vector inputs{source};
+        if (mode == PadMode::CONSTANT) inputs.push_back(builder_.constant(builder_.tensor(source).type, 1));
+        source = view(PadOp{own, reach, mode}, inputs, dims);
+    }
+    std::vector windows{source, source};
+    for (int& window : windows) {
+        for (const std::int64_t own : axes) {
+            Dims dims = dims_of(window);
+            dims[own] -= 2 * reach;
+            window = view(SliceOp{own, random_.between(0, 2 * reach)}, {window}, dims);
+        }
+    }
+    return windows;
 }
 
 }  // namespace hipfuse::reference

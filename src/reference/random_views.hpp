@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "src/reference/graph_builder.hpp"
@@ -8,13 +9,13 @@
 
 namespace hipfuse::reference {
 
-/// Adds random views, gathers and scatters to a graph.
+/// Adds random views, gathers, scatters and pads to a graph.
 class RandomViews {
 public:
     RandomViews(GraphBuilder& builder, Random& random, RandomSpace& space, std::int64_t max_elements)
         : builder_(builder), random_(random), space_(space), max_elements_(max_elements) {}
 
-    /// Returns one or two new values, of equal dims; none after a scatter, whose target is an output.
+    /// Returns one or two new values, of equal dims; none after a scatter whose bits may vary.
     std::vector<int> add(int source);
 
 private:
@@ -22,14 +23,17 @@ private:
     int view(GraphBuilder::Op op, const std::vector<int>& inputs, const Dims& dims);
     int new_input(DataType type, const Dims& dims);
     std::int64_t new_length(const Dims& dims, std::int64_t axis);
-    int new_index(Dims dims, std::int64_t axis, std::int64_t length);
+    /// `range` is the number of places that it names.
+    std::pair<int, OutOfRange> new_index(Dims dims, std::int64_t axis, std::int64_t length, std::int64_t range);
 
     int reshape(int source);
     int permute(int source);
     std::vector<int> slice(int source, std::int64_t axis);
     int concat(int source, std::int64_t axis);
     int gather(int source, std::int64_t axis);
-    void scatter(int source, std::int64_t axis);
+    std::vector<int> scatter(int source, std::int64_t axis);
+    int pad(int source, std::int64_t axis);
+    std::vector<int> stencil(int source, std::int64_t axis);
 
     GraphBuilder& builder_;
     Random& random_;

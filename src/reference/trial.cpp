@@ -12,13 +12,15 @@ namespace hipfuse::reference {
 
 std::string first_difference(const GraphSpec& graph, const HostTensors& first, const HostTensors& second) {
     for (const NodeSpec& node : graph.nodes) {
-        if (std::holds_alternative<ScatterOp>(node.op)) continue;
+        if (may_vary(node)) continue;
+        const bool is_scattered = graph.tensors[node.output].type == DataType::BOOLEAN && std::holds_alternative<ScatterOp>(node.op);
         const HostTensor& a = first[node.output];
         const HostTensor& b = second[node.output];
         if (std::ranges::equal(a.bytes(), b.bytes())) continue;
         for (std::int64_t index = 0; index < volume(a.dims()); ++index) {
             const std::int64_t offset = a.offset_of(index);
-            if (a.bits_at(offset) == b.bits_at(offset) ||
+            // A base that stays in place keeps whichever bytes it had for true.
+            if (a.bits_at(offset) == b.bits_at(offset) || (is_scattered && a.get(index) == b.get(index)) ||
                 (std::isnan(a.get(index)) && std::isnan(b.get(index))))
                 continue;
             return fmt::format("element {} of {} was {:.17g} and is {:.17g}", index,
@@ -33,7 +35,7 @@ namespace {
 void require_same(const GraphSpec& graph, const HostTensors& first, const HostTensors& second) {
     const std::string difference = first_difference(graph, first, second);
     if (!difference.empty()) fail(ErrorCode::GRAPH_EXECUTION_FAILED, "{}", difference);
-    if (std::ranges::count(scatter_targets(graph), true) == 0) return;
+    if (std::ranges::none_of(graph.nodes, may_vary)) return;
     const Verdict verdict = check_outputs(graph, second);
     if (verdict.wrong != 0) fail(ErrorCode::GRAPH_EXECUTION_FAILED, "{}", verdict.summary());
 }

@@ -4,6 +4,17 @@
 
 namespace hipfuse {
 
+void Execution::run(const PointerSource& pointers, void* workspace, void* stream, FaultWatch& faults) const {
+    faults.collect();
+    const bool in_passes = rules.check(pointers, workspace);
+    std::uint32_t code = 0;
+    for (const Launch& launch : launches) {
+        void* const status = launch.needs_status() && !faults.device()->is_host() ? faults.status() : &code;
+        launch.run(pointers, workspace, status, stream, in_passes);
+    }
+    if (code != 0) raise_fault(code);
+}
+
 Execution load_program(const Program& program, const GraphSpec& graph, const GraphSpec& named,
                        Device& device) {
     std::vector<const KernelSource*> sources;

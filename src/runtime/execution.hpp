@@ -1,5 +1,6 @@
 #pragma once
 
+#include "src/runtime/index_faults.hpp"
 #include "src/runtime/launch.hpp"
 #include "src/runtime/pointer_rules.hpp"
 
@@ -10,10 +11,8 @@ struct Execution {
     PointerRules rules;
     std::vector<Launch> launches;
 
-    void run(const PointerSource& pointers, void* workspace, void* stream) const {
-        const bool in_passes = rules.check(pointers, workspace);
-        for (const Launch& launch : launches) launch.run(pointers, workspace, stream, in_passes);
-    }
+    /// On the host, fails for an index out of range once all kernels have run. Elsewhere `faults` learns of it.
+    void run(const PointerSource& pointers, void* workspace, void* stream, FaultWatch& faults) const;
 };
 
 /// Compiles what the cache lacks, and loads a program that was made for the graph's declared shapes. Messages

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "codegen/base/types.hpp"
+#include "src/runtime/index_faults.hpp"
 
 namespace hipfuse {
 namespace {
@@ -38,6 +39,10 @@ Launch::Launch(std::shared_ptr<const Function> function, const std::vector<Param
                 patches_.push_back({slots[id].offset, graph.tensors[argument.tensor].uid,
                                     size_of(graph.tensors[argument.tensor].type)});
                 break;
+            case Argument::Kind::status: status_.push_back(slots[id]); break;
+            case Argument::Kind::fault_code:
+                put(packed_.data(), slots[id], fault_code(graph, static_cast<int>(argument.value) - 1));
+                break;
             case Argument::Kind::first_group: first_group_ = slots[id]; break;
             case Argument::Kind::store_mask:
                 store_mask_ = slots[id];
@@ -45,7 +50,10 @@ Launch::Launch(std::shared_ptr<const Function> function, const std::vector<Param
                 [[fallthrough]];
             case Argument::Kind::constant: put(packed_.data(), slots[id], argument.value); break;
         }
+        if (argument.copies >= 0)
+            copies_.emplace_back(graph.tensors[argument.copies].uid, graph.tensors[argument.tensor].uid);
     }
+    if (needs_status() || std::ranges::count(arguments, true, &Argument::is_written) != std::ssize(copies_)) copies_.clear();
 }
 
 void Launch::run_groups(std::byte* packed, void* stream) const {
@@ -58,7 +66,10 @@ void Launch::run_groups(std::byte* packed, void* stream) const {
     }
 }
 
-void Launch::run(const PointerSource& pointers, void* workspace, void* stream, bool in_passes) const {
+void Launch::run(const PointerSource& pointers, void* workspace, void* status, void* stream, bool in_passes) const {
+    const auto is_in_place = [&](const auto& copy) { return pointers.find(copy.first) == pointers.find(copy.second); };
+    if (!copies_.empty() && std::ranges::all_of(copies_, is_in_place)) return;
+
     alignas(16) std::array<std::byte, max_argument_bytes>
         packed;  // NOLINT(*-member-init): only its start is used
     std::ranges::copy(packed_, packed.begin());
@@ -71,6 +82,7 @@ void Launch::run(const PointerSource& pointers, void* workspace, void* stream, b
                 std::bit_cast<std::uintptr_t>(pointer) + patch.displacement);
         }
     }
+    for (const ParameterSlot& slot : status_) put(packed.data(), slot, std::bit_cast<std::uintptr_t>(status));
     if (!in_passes || passes_ == 0) return run_groups(packed.data(), stream);
     for (int pass = 0; pass < passes_; ++pass) {
         put(packed.data(), store_mask_, std::uint64_t{1} << pass);

@@ -17,7 +17,9 @@ public:
            const Target& target);
 
     /// The pointers must have been checked.
-    void run(const PointerSource& pointers, void* workspace, void* stream, bool in_passes) const;
+    void run(const PointerSource& pointers, void* workspace, void* status, void* stream, bool in_passes) const;
+
+    bool needs_status() const { return !status_.empty(); }
 
     const std::shared_ptr<const Function>& function() const { return function_; }
 
@@ -37,6 +39,8 @@ private:
     std::vector<std::byte> packed_;
     std::vector<Patch> patches_;
     ParameterSlot first_group_;
+    std::vector<ParameterSlot> status_;
+    std::vector<std::pair<std::int64_t, std::int64_t>> copies_;  // uids, if the kernel does nothing but copy
     ParameterSlot store_mask_;
     int passes_ = 0;
 };

@@ -1,5 +1,7 @@
 #include "src/runtime/plan.hpp"
 
+#include <algorithm>
+
 #include "codegen/base/failure.hpp"
 #include "src/runtime/shaped_plan.hpp"
 
@@ -11,6 +13,7 @@ struct Plan::State {
     Program program;
     Execution declared;
     std::optional<ShapedPlan> shaped;
+    FaultWatch faults{device};
 
     State(GraphSpec resolved, std::shared_ptr<Device> chosen, const CompileOptions& options)
         : graph(std::move(resolved)),
@@ -37,16 +40,21 @@ const GraphSpec& Plan::graph() const { return state_->graph; }
 const Program& Plan::program() const { return state_->program; }
 Device& Plan::device() const { return *state_->device; }
 std::int64_t Plan::workspace_bytes() const { return state_->program.workspace_bytes; }
+FaultWatch& Plan::faults() const { return state_->faults; }
 
-void Plan::execute(const PointerSource& pointers, void* workspace, void* stream) const {
-    state_->declared.run(pointers, workspace, stream);
+void Plan::prepare(FaultWatch& watch) const {
+    if (!device().is_host() && std::ranges::any_of(state_->declared.launches, &Launch::needs_status)) watch.status();
 }
 
-void Plan::execute(const PointerSource& pointers, void* workspace, void* stream,
+void Plan::execute(const PointerSource& pointers, void* workspace, Queue queue) const {
+    state_->declared.run(pointers, workspace, queue.stream, queue.faults != nullptr ? *queue.faults : faults());
+}
+
+void Plan::execute(const PointerSource& pointers, void* workspace, Queue queue,
                    const ShapeOverrides& overrides) const {
     if (overrides.uids.empty() && overrides.dims.empty() && overrides.strides.empty())
-        return execute(pointers, workspace, stream);
-    state_->shaped_plan().execution_for(overrides)->run(pointers, workspace, stream);
+        return execute(pointers, workspace, queue);
+    state_->shaped_plan().execution_for(overrides)->run(pointers, workspace, queue.stream, queue.faults != nullptr ? *queue.faults : faults());
 }
 
 void Plan::prepare_shapes(std::span<const VaryingDim> dims) const { state_->shaped_plan().prepare(dims); }

@@ -6,6 +6,7 @@
 #include "codegen/graph/graph_spec.hpp"
 #include "codegen/graph/shapes.hpp"
 #include "src/backend/backend.hpp"
+#include "src/runtime/index_faults.hpp"
 #include "src/runtime/pointers.hpp"
 
 namespace hipfuse {
@@ -20,12 +21,16 @@ public:
     const Program& program() const;
     Device& device() const;
     std::int64_t workspace_bytes() const;
+    /// Has the faults of the executions that name no other watch.
+    FaultWatch& faults() const;
+    /// Sets up a watch ahead of the first execution, if the kernels need it.
+    void prepare(FaultWatch& watch) const;
 
     /// Checks the pointers, then launches. Never allocates, compiles or waits for a GPU.
-    void execute(const PointerSource& pointers, void* workspace, void* stream) const;
+    void execute(const PointerSource& pointers, void* workspace, Queue queue) const;
 
     /// The same with smaller shapes. New ones cost some allocation, and the first of a class may compile.
-    void execute(const PointerSource& pointers, void* workspace, void* stream,
+    void execute(const PointerSource& pointers, void* workspace, Queue queue,
                  const ShapeOverrides& overrides) const;
 
     /// Compiles and loads every kernel that is needed while only these dims change.

@@ -28,6 +28,11 @@ bool is_same_layout(const TensorLayout& a, const TensorLayout& b) {
     return true;
 }
 
+bool keeps_last_write(const NodeSpec& node) {
+    const auto* op = std::get_if<ScatterOp>(&node.op);
+    return op != nullptr && !op->unique && op->combine == ReductionMode::NOT_SET;
+}
+
 std::string_view reason_for(Overlap overlap) {
     return overlap == Overlap::yes ? "they share some of their bytes"
                                    : "their strides are too irregular to show that they share no bytes";
@@ -50,6 +55,8 @@ void PointerRules::add_kernel(std::span<const Argument> arguments,
             use.footprint = footprint_of(use.layout, use.bytes);
         }
         if (argument.is_written) {
+            // An input that a later kernel reads cannot be replaced at all.
+            if (use.is_written && use.last_kernel < kernels_) continue;
             use.read_elsewhere.insert(argument.read_elsewhere.begin(), argument.read_elsewhere.end());
             use.in_place = use.is_written ? std::min(use.in_place, argument.in_place) : argument.in_place;
             if (!std::exchange(use.is_written, true)) {
@@ -116,8 +123,8 @@ bool PointerRules::check_overlap(const Placed& output, const Use& other, std::in
 bool PointerRules::check(const PointerSource& pointers, const void* workspace) const {
     const auto workspace_address = std::bit_cast<std::int64_t>(workspace);
     if (!workspace_.is_empty() && workspace == nullptr) {
-        fail(ErrorCode::INVALID_VALUE, "the workspace is null, but the graph needs {} bytes of it",
-             workspace_.end);
+        fail(ErrorCode::INVALID_VALUE, "the workspace is null, but the graph needs {} bytes of it{}",
+             workspace_.end, std::ranges::any_of(graph_.nodes, keeps_last_write) ? "; a scatter needs none if its indices are promised to be unique" : "");
     }
     if (!workspace_.is_empty() && workspace_address % workspace_alignment != 0) {
         fail(ErrorCode::INVALID_VALUE, "the workspace is not aligned to {} bytes", workspace_alignment);

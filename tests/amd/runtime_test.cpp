@@ -9,7 +9,9 @@
 #include "src/backend/gpu/calls.hpp"
 #include "src/backend/os/environment.hpp"
 #include "src/backend/os/library.hpp"
+#include "src/backend/os/memory_file.hpp"
 #include "src/formats/graph_file.hpp"
+#include "src/reference/graph_builder.hpp"
 #include "src/runtime/plan.hpp"
 #include "tests/amd/stand_in/state.hpp"
 #include "tests/backend/support.hpp"
@@ -294,4 +296,49 @@ TEST_CASE_METHOD(StandIn, "the runtime is left alone in a forked child and at ex
     int status = -1;
     waitpid(child, &status, 0);
     CHECK(status == 0);
+}
+
+TEST_CASE_METHOD(StandIn, "an index out of range reaches the next call on its own watch, or stderr", "[.][runtime]") {
+    reference::GraphBuilder builder("lookup");
+    const std::vector inputs{builder.input(DataType::FLOAT, {9}), builder.input(DataType::INT32, {4})};
+    builder.output(builder.address(GatherOp{0}, inputs, {4}));
+    const std::shared_ptr<Device> device = open_device("hip:0");
+    const Plan plan(builder.graph(), device);
+    std::unordered_map<std::int64_t, void*> pointers;
+    for (const TensorSpec& tensor : plan.graph().tensors) pointers[tensor.uid] = device->allocate(64);
+    stand_in::Stream stream{.is_capturing = true};
+    hip.streams = {&stream};
+    auto watch = std::make_unique<FaultWatch>(device);
+    const auto execute = [&] { plan.execute(PointerMap(pointers), nullptr, {&stream, watch.get()}); };
+    execute();
+    CHECK_FALSE(stream.is_capture_spoiled);
+
+    // The stand-in runs no kernel, so this stores what a replay of it would.
+    const ProgramKernel& kernel = plan.program().kernels.at(0);
+    const auto argument = [&](Argument::Kind kind) {
+        const auto place = std::ranges::find(kernel.arguments, kind, &Argument::kind) - kernel.arguments.begin();
+        return hip.launches.at(0).arguments.data() + kernel.source.parameters.at(place).offset;
+    };
+    const auto meet_bad_index = [&] {
+        void* status = nullptr;
+        std::memcpy(static_cast<void*>(&status), argument(Argument::Kind::status), sizeof status);
+        std::memcpy(status, argument(Argument::Kind::fault_code), sizeof(std::uint32_t));
+    };
+    meet_bad_index();
+    plan.execute(PointerMap(pointers), nullptr, &stream);
+    CHECK_THAT(failure_of(execute), mentions(R"(earlier call, node "n0" (gather) of graph "lookup")"));
+    CHECK(hip.launches.size() == 2);
+    execute();
+
+    meet_bad_index();
+    const MemoryFile printed("");
+    const int usual = dup(STDERR_FILENO);
+    dup2(printed.descriptor(), STDERR_FILENO);
+    watch.reset();
+    dup2(usual, STDERR_FILENO);
+    close(usual);
+    std::string text(400, ' ');
+    CHECK(pread(printed.descriptor(), text.data(), text.size(), 0) > 0);
+    CHECK_THAT(text, mentions("hipfuse: in an earlier call, node"));
+    for (const auto& [uid, memory] : pointers) device->release(memory);
 }

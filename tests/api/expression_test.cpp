@@ -1,59 +1,10 @@
 #include <cmath>
-#include <deque>
-#include <hipfuse/ops.hpp>
-#include <stdexcept>
 
-#include "tests/api/support.hpp"
+#include "tests/api/expression_bench.hpp"
 
 namespace hipfuse::testing {
 namespace {
 
-using namespace ops;
-using enum DataType;
-
-/// Collects inputs and expectations, and checks them all with one build.
-class Bench : public RunningGraph {
-public:
-    template <class Element>
-    Expr given(DataType type, const Shape& shape, const std::vector<Element>& values,
-               const Shape& strides = {}) {
-        Expr x = ops::input(graph, "x", type, shape, strides);
-        succeeds(buffers_.emplace_back().assign(handle, values));
-        pointers_[x.tensor()] = buffers_.back().data();
-        return x;
-    }
-    Expr floats(const Shape& shape, const Floats& values) { return given(FLOAT, shape, values); }
-
-    Expr scalar(DataType type, void* value) {
-        Expr x = runtime_scalar(graph, "scalar", type);
-        pointers_[x.tensor()] = value;
-        return x;
-    }
-
-    /// The memory starts as -9 everywhere.
-    void expect_memory(const TensorPtr& tensor, const Floats& values) {
-        expected_.emplace_back(&buffers_.emplace_back(upload(Floats(values.size(), -9))), values);
-        pointers_[tensor] = buffers_.back().data();
-    }
-    void expect(const Expr& x, const Shape& shape, const Floats& values) {
-        CHECK(x.shape() == shape);
-        expect_memory(ops::output(cast(x, FLOAT), "y"), values);
-    }
-
-    void check() {
-        build();
-        succeeds(run(pointers_));
-        for (std::size_t index = 0; index < expected_.size(); ++index) {
-            CAPTURE(index);
-            CHECK(download(*expected_[index].first) == expected_[index].second);
-        }
-    }
-
-private:
-    std::deque<DeviceBuffer> buffers_;
-    std::unordered_map<TensorPtr, void*> pointers_;
-    std::vector<std::pair<const DeviceBuffer*, Floats>> expected_;
-};
 
 TEST_CASE("Expressions infer their types", "[expressions]") {
     Graph graph;
@@ -150,11 +101,11 @@ TEST_CASE("Expressions gather and scatter", "[expressions]") {
     const Expr x = bench.floats({2, 3}, counting(6, 1));
     const Expr line = bench.given(INT64, {4}, std::vector<std::int64_t>{2, -1, 0, 3});
     const Expr each = bench.given(INT32, {2, 1}, std::vector{2, 0});
-    bench.expect(gather(x, line, -1), {2, 4}, {3, 0, 1, 0, 6, 0, 4, 0});
+    bench.expect(gather(x, line, -1, OutOfRange::SKIP), {2, 4}, {3, 0, 1, 0, 6, 0, 4, 0});
     bench.expect(gather(x, each, 1), {2, 1}, {3, 4});
     bench.expect(gather(x, 1, 0), {3}, {4, 5, 6});
     bench.expect(gather(reshape(x, {6}), each, 0), {2, 1}, {3, 1});
-    bench.expect_memory(scatter(bench.floats({4, 2}, counting(8)), line, 0, "rows", {3, 2}),
+    bench.expect_memory(scatter(bench.floats({4, 2}, counting(8)), line, 0, "rows", {3, 2}, {}, {OutOfRange::SKIP}),
                         {4, 5, -9, -9, 0, 1});
     bench.expect_memory(scatter(sum(x), each, 1, "elements", {2, 3}), {-9, -9, 21, 21, -9, -9});
     bench.check();

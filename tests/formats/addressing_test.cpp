@@ -1,6 +1,5 @@
 // The addressing nodes and our own modes: their rules, and their place in files.
 #include "src/formats/graph_file.hpp"
-#include "src/model/resolve.hpp"
 #include "tests/formats/sample.hpp"
 #include "tests/model/support.hpp"
 
@@ -23,8 +22,8 @@ TEST_CASE("The samples of version 1 mean what they say") {
     const GraphSpec graph = read_graph_json(sample("json"));
     const std::vector<decltype(NodeSpec::op)> ops{ReshapeOp{},       PermuteOp{{1, 0}},
                                                   SliceOp{1, 2, -2}, ConcatOp{1},
-                                                  GatherOp{0},       PointwiseOp{PointwiseMode::ROUND},
-                                                  ScatterOp{0}};
+                                                  GatherOp{0, OutOfRange::SKIP},       PointwiseOp{PointwiseMode::ROUND},
+                                                  ScatterOp{0, OutOfRange::SKIP}};
     const std::vector<Dims> dims{{3, 4}, {4, 3}, {4, 2}, {4, 5}, {5, 5}, {5, 5}, {7, 5}};
     REQUIRE(graph.nodes.size() == ops.size());
     for (std::size_t i = 0; i < ops.size(); ++i) {
@@ -85,11 +84,6 @@ TEST_CASE("An addressing node that does not fit is refused by name") {
     check_edit_refused("[5, 1]", "[5, 2]", {"(gather)", "broadcast"});
     check_edit_refused("[7, 5]", "[7, 4]", {"(scatter)", "[7, 4]"});
     check_edit_refused(R"("name": "y")", R"("virtual": true)", {"(scatter)", "virtual target"});
-
-    GraphSpec graph = read_graph_json(sample("json"));
-    graph.tensors.push_back({.uid = 10});
-    graph.nodes.push_back({.name = "reader", .op = PermuteOp{{1, 0}}, .inputs = {8}, .output = 9});
-    check_refused([&] { resolve_graph(graph); }, INVALID_VALUE, {"reader", "scatter's target"});
 }
 
 }  // namespace

@@ -68,18 +68,34 @@ TEST_CASE("views move elements") {
 }
 
 TEST_CASE("a gather gives zero out of range") {
-    CHECK(OneNode(GatherOp{1}, {2, 2}, {2, 2}, {2, -1, 0x1p32L, 0}).result() == Values{3, 0, 0, 4});
-    CHECK(OneNode(GatherOp{0}, {3, 3}, {3, 1}, {1, 2, 0}).result() == Values{4, 5, 6, 0, 0, 0, 1, 2, 3});
+    CHECK(OneNode(GatherOp{1, OutOfRange::SKIP}, {2, 2}, {2, 2}, {2, -1, 0x1p32L, 0}).result() == Values{3, 0, 0, 4});
+    CHECK(OneNode(GatherOp{0, OutOfRange::SKIP}, {3, 3}, {3, 1}, {1, 2, 0}).result() == Values{4, 5, 6, 0, 0, 0, 1, 2, 3});
 }
 
-TEST_CASE("a scatter leaves the rest alone, and any one duplicate may win") {
-    CHECK(OneNode(ScatterOp{0}, {3, 3}, {2, 1}, {2, -1}).result() == Values{9, 9, 9, 9, 9, 9, 1, 2, 3});
-    OneNode duplicates(ScatterOp{1}, {2, 2}, {2, 3}, {0, 2, 0, 1, 0, 7});
+TEST_CASE("a scatter leaves the rest alone, and its last write wins unless it promises that there is one") {
+    CHECK(OneNode(ScatterOp{0, OutOfRange::SKIP}, {3, 3}, {2, 1}, {2, -1}).result() == Values{9, 9, 9, 9, 9, 9, 1, 2, 3});
+    OneNode last(ScatterOp{1, OutOfRange::SKIP}, {2, 2}, {2, 3}, {0, 2, 0, 1, 0, 7});
+    CHECK(last.accepts({3, 9, 5, 4}));
+    CHECK_FALSE(last.accepts({1, 9, 5, 4}));
+    OneNode duplicates(ScatterOp{1, OutOfRange::SKIP, true}, {2, 2}, {2, 3}, {0, 2, 0, 1, 0, 7});
     CHECK(duplicates.accepts({1, 9, 5, 4}));
     CHECK(duplicates.accepts({3, 9, 5, 4}));
     CHECK_FALSE(duplicates.accepts({2, 9, 5, 4}));
     CHECK_FALSE(duplicates.accepts({9, 9, 5, 4}));
     CHECK_FALSE(duplicates.accepts({1, 0, 5, 4}));
+}
+
+TEST_CASE("a pad folds what lies beyond the ends") {
+    const auto first_row = [](PadMode mode, const Dims& fill_dims = {}, const Values& fill = {}) {
+        Values all = OneNode(PadOp{1, 5, mode}, {2, 12}, fill_dims, fill).result();
+        all.resize(12);
+        return all;
+    };
+    CHECK(first_row(PadMode::CONSTANT, {1}, {7}) == Values{7, 7, 7, 7, 7, 1, 2, 3, 7, 7, 7, 7});
+    CHECK(first_row(PadMode::EDGE) == Values{1, 1, 1, 1, 1, 1, 2, 3, 3, 3, 3, 3});
+    CHECK(first_row(PadMode::REFLECT) == Values{2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2, 3});
+    CHECK(first_row(PadMode::SYMMETRIC) == Values{2, 3, 3, 2, 1, 1, 2, 3, 3, 2, 1, 1});
+    CHECK(first_row(PadMode::WRAP) == Values{2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1});
 }
 
 TEST_CASE("random graphs with views are resolved, varied, and mostly decided") {

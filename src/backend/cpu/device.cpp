@@ -113,6 +113,7 @@ public:
         copy_in_parallel(to, from, bytes);
     }
     void synchronize(void* /*stream*/) override {}
+    bool is_host() const override { return true; }
 
 private:
     Target target_ = host_target();

@@ -1,6 +1,8 @@
 #include "src/backend/gpu/gpu_device.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -203,6 +205,27 @@ void GpuDevice::copy(void* to, const void* from, std::size_t bytes, void* stream
 void GpuDevice::synchronize(void* stream) {
     const Current current(*this);
     check(calls_.synchronize(stream), "finish the work on a stream");
+}
+
+/// The pages are ours and not the driver's, so they can still be read after the program resets the device.
+/// They are mapped as shared, or a fork could move the parent off the copy that the device knows.
+SharedWord GpuDevice::share_word() {
+    const std::scoped_lock lock(words_mutex_);
+    if (words_left_ == 0) {
+        const Current current(*this);
+        const OutsideCapture outside(*this);
+        const auto bytes = static_cast<std::size_t>(getpagesize());
+        void* const page = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        if (page == MAP_FAILED) throw std::bad_alloc();
+        const int status = calls_.register_host(page, bytes, host_register_mapped);
+        if (status != 0) munmap(page, bytes);
+        check(status, "map a page of the host's memory");
+        page_.on_host = static_cast<std::uint32_t*>(page);
+        check(calls_.mapped_address(&page_.on_device, page, 0), "find a page of the host's memory");
+        words_left_ = bytes / sizeof(std::uint32_t);
+    }
+    const std::size_t place = --words_left_;
+    return {page_.on_host + place, static_cast<std::uint32_t*>(page_.on_device) + place};
 }
 
 }  // namespace hipfuse

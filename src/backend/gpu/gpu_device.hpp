@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "codegen/base/fork_safe.hpp"
 #include "src/backend/backend.hpp"
 #include "src/backend/gpu/calls.hpp"
 
@@ -23,6 +24,7 @@ public:
     void download(void* to, const void* from, std::size_t bytes, void* stream) override;
     void copy(void* to, const void* from, std::size_t bytes, void* stream) override;
     void synchronize(void* stream) override;
+    SharedWord share_word() override;
 
 protected:
     /// `handle` is the driver's number for the device.
@@ -55,6 +57,10 @@ private:
     std::string name_;
     int handle_;
     Target target_;
+
+    ForkSafeMutex words_mutex_;
+    SharedWord page_;
+    std::size_t words_left_ = 0;
 };
 
 }  // namespace hipfuse

@@ -275,6 +275,21 @@ int hipFree(void* pointer) {
         for (Module& module : runtime.loaded) module.is_running &= module.device != current_device;
     });
 }
+int hipHostRegister(void* host, std::size_t size, unsigned flags) {
+    return serve(__func__, [&] {
+        runtime.check_outside_capture();
+        require((flags & 2) != 0, invalid_value, "the memory is not to be mapped");
+        require(runtime.memory.emplace(static_cast<const char*>(host), size).second, invalid_value,
+                "already registered");
+    });
+}
+int hipHostGetDevicePointer(void** pointer, void* host, unsigned flags) {
+    return serve(__func__, [&] {
+        require(flags == 0, invalid_value, "the flags must be 0");
+        runtime.check_memory(host, 1);
+        *pointer = host;
+    });
+}
 int hipMemcpyHtoDAsync(void* to, const void* from, std::size_t size, Stream* stream) {
     return copy(__func__, to, from, size, stream, {to});
 }

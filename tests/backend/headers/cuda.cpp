@@ -39,6 +39,7 @@ static_assert(status_invalid_image == CUDA_ERROR_INVALID_IMAGE);
 static_assert(status_no_binary_for_gpu == CUDA_ERROR_NO_BINARY_FOR_GPU);
 static_assert(launch_attribute_early == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
 static_assert(capture_status_none == CU_STREAM_CAPTURE_STATUS_NONE);
+static_assert(host_register_mapped == CU_MEMHOSTREGISTER_DEVICEMAP);
 static_assert(capture_mode_relaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(attribute_shared_bytes == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
 static_assert(attribute_wave_size == CU_DEVICE_ATTRIBUTE_WARP_SIZE);

@@ -30,6 +30,7 @@ static_assert(layout.architecture_offset == offsetof(hipDeviceProp_t, gcnArchNam
 
 static_assert(capture_status_none == hipStreamCaptureStatusNone);
 static_assert(capture_mode_relaxed == hipStreamCaptureModeRelaxed);
+static_assert(host_register_mapped == hipHostRegisterMapped);
 static_assert(attribute_lanes_per_unit == hipDeviceAttributeMaxThreadsPerMultiProcessor);
 static_assert(attribute_compute_units == hipDeviceAttributeMultiprocessorCount);
 static_assert(attribute_shared_bytes == hipDeviceAttributeMaxSharedMemoryPerBlock);

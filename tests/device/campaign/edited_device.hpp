@@ -47,6 +47,8 @@ public:
         real_->copy(to, from, bytes, stream);
     }
     void synchronize(void* stream) override { real_->synchronize(stream); }
+    bool is_host() const override { return real_->is_host(); }
+    SharedWord share_word() override { return real_->share_word(); }
 
 private:
     std::shared_ptr<Device> real_;

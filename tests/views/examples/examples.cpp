@@ -1,5 +1,6 @@
 #include "tests/views/examples/examples.hpp"
 
+#include "codegen/base/types.hpp"
 #include "src/reference/graph_builder.hpp"
 
 namespace hipfuse::testing {
@@ -30,8 +31,13 @@ struct Builder : reference::GraphBuilder {
         for (const int part : parts) length += tensor(part).dims[axis];
         return address(ConcatOp{axis}, parts, dims_with(parts[0], axis, length));
     }
-    int gather(int x, int index, std::int64_t axis) {
-        return address(GatherOp{axis}, {x, index}, dims_with(x, axis, tensor(index).dims[axis]));
+    int gather(int x, int index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR) {
+        return address(GatherOp{axis, out_of_range}, {x, index}, dims_with(x, axis, tensor(index).dims[axis]));
+    }
+    int pad(int x, std::int64_t axis, std::int64_t before, std::int64_t after, PadMode mode) {
+        std::vector inputs{x};
+        if (mode == PadMode::CONSTANT) inputs.push_back(constant(tensor(x).type, -2));
+        return address(PadOp{axis, before, mode}, inputs, dims_with(x, axis, before + tensor(x).dims[axis] + after));
     }
     int along(R mode, int x, std::int64_t axis) { return reduce(mode, x, dims_with(x, axis, 1)); }
     int mul(int a, int b) { return apply(M::MUL, {a, b}); }
@@ -106,7 +112,7 @@ GraphSpec paged() {
     const int keys = g.input(BFLOAT16, {tokens, heads, 64});
     const int slots = g.input(INT64, {tokens, 1, 1});
     for (const int rows : {keys, g.input(BFLOAT16, {tokens, heads, 64})})
-        g.output(g.address(ScatterOp{0}, {rows, slots}, {90, heads, 64}));
+        g.output(g.address(ScatterOp{0, OutOfRange::ERROR, true}, {rows, slots}, {90, heads, 64}));
     return g.graph();
 }
 
@@ -158,9 +164,9 @@ GraphSpec shifted_sums() {
 
 GraphSpec chained_gathers() {
     Builder g("gathers along two axes, by a gathered index");
-    const int rows = g.gather(g.input(INT32, {12, 1}), g.input(INT32, {20, 1}), 0);
+    const int rows = g.gather(g.input(INT32, {12, 1}), g.input(INT32, {20, 1}), 0, OutOfRange::SKIP);
     const int x = g.slice(g.input(FLOAT, {tokens, 40}), 0, tokens - 1, tokens, -1);
-    return g.finish(g.gather(g.gather(x, rows, 0), g.input(INT64, {20, 7}), 1));
+    return g.finish(g.gather(g.gather(x, rows, 0, OutOfRange::SKIP), g.input(INT64, {20, 7}), 1));
 }
 
 GraphSpec long_chain() {
@@ -176,6 +182,54 @@ GraphSpec many_pieces() {
     std::vector<int> rows;
     for (int row = 0; row < 20; ++row) rows.push_back(g.slice(x, 0, row * 7 % 20, 1));
     return g.finish(g.along(R::MAX, g.concat(rows, 0), 1));
+}
+
+/// The greatest element of a square around each of the last two axes' points.
+GraphSpec pool(const char* name, DataType type, const Dims& dims, std::int64_t reach, PadMode mode) {
+    Builder g(name);
+    const int padded = g.pad(g.pad(g.input(type, dims), 1, reach, reach, mode), 2, reach, reach, mode);
+    int greatest = -1;
+    for (std::int64_t row = 0; row <= 2 * reach; ++row) {
+        for (std::int64_t column = 0; column <= 2 * reach; ++column) {
+            const int window = g.slice(g.slice(padded, 1, row, dims[1]), 2, column, dims[2]);
+            greatest = greatest < 0 ? window : g.apply(M::MAX, {greatest, window});
+        }
+    }
+    return g.finish(greatest, type);
+}
+
+GraphSpec rolled() {
+    Builder g("a roll along two axes");
+    return g.finish(g.pad(g.pad(g.input(BFLOAT16, {tokens, 200}), 0, 5, -5, PadMode::WRAP), 1, -67, 67, PadMode::WRAP));
+}
+
+GraphSpec embedded() {
+    Builder g("rows by an index, split into batches and normalised");
+    const int rows = g.gather(g.input(BFLOAT16, {50, 64}), g.input(INT64, {36, 1}), 0);
+    return g.finish(g.normalise(g.reshape(rows, {4, 9, 64}), 2));
+}
+
+GraphSpec repeating(const char* name, std::int64_t writes, std::int64_t places) {
+    Builder g(name);
+    const int rows = g.input(BFLOAT16, {writes, 64});
+    g.output(g.address(ScatterOp{0}, {rows, g.input(INT64, {writes, 1})}, {places, 64}));
+    return g.graph();
+}
+
+GraphSpec combined(const char* name, R combine, DataType type, const Dims& written, const Dims& dims) {
+    Builder g(name, size_of(type) < 4 ? FLOAT : type);
+    const std::vector inputs{g.input(type, written), g.input(INT32, {written[0], 1}), g.input(type, dims)};
+    g.output(g.address(ScatterOp{0, OutOfRange::SKIP, false, combine}, inputs, dims));
+    return g.graph();
+}
+
+GraphSpec updated_and_read() {
+    Builder g("a cache that is updated, then read");
+    const int cache = g.input(BFLOAT16, {heads, 90, 64});
+    const std::vector inputs{g.input(BFLOAT16, {heads, 1, 64}), g.input(INT64, {1, 1, 1}), cache};
+    const int updated = g.address(ScatterOp{1}, inputs, {heads, 90, 64});
+    g.finish(updated);
+    return g.finish(g.along(R::MAX, updated, 1));
 }
 
 }  // namespace
@@ -206,6 +260,18 @@ std::vector<ViewExample> view_examples() {
         {chained_gathers(), 1},
         {long_chain(), 2, "too costly to compute again"},
         {many_pieces(), 2, "reduces pieces that do not line up"},
+        {pool("a padded pool", FLOAT, {3, 14, 56}, 2, PadMode::CONSTANT), 1, "", false, 16},
+        {pool("a pool with a mirror", BFLOAT16, {2, 9, 40}, 1, PadMode::REFLECT), 1, "", false, 16},
+        {pool("a pool of odd rows", FLOAT, {2, 7, 19}, 1, PadMode::SYMMETRIC), 1},
+        {pool("a pool on a torus", DOUBLE, {2, 5, 6}, 1, PadMode::WRAP), 1},
+        {rolled(), 1, "", false, 16},
+        {embedded(), 1, "", false, 16},
+        {repeating("a few writes that may repeat", 12, 5), 1, "", false, 16},
+        {repeating("many writes that may repeat", 300, 70), 3, "the last write", false, 16},
+        {combined("sums by an index", R::ADD, FLOAT, {300, 70}, {20, 70}), 2, "scatters over", true},
+        {combined("a histogram", R::ADD, INT64, {3000, 1}, {20, 1}), 2, "scatters over", true},
+        {combined("maxima by an index", R::MAX, BFLOAT16, {300, 9}, {20, 9}), 3, "result is read"},
+        {updated_and_read(), 3, "result is read", true},
     };
 }
 
