@@ -103,6 +103,10 @@ constexpr std::array reduction_table{
     ReductionInfo{ReductionMode::NORM1, "norm1", D::integer},
     ReductionInfo{ReductionMode::NORM2, "norm2", D::floating},
     ReductionInfo{ReductionMode::MUL_NO_ZEROS, "mul_no_zeros", D::integer},
+    ReductionInfo{ReductionMode::ARGMAX, "argmax", D::boolean, true},
+    ReductionInfo{ReductionMode::ARGMIN, "argmin", D::boolean, true},
+    ReductionInfo{ReductionMode::VAR, "var", D::floating},
+    ReductionInfo{ReductionMode::LOGSUMEXP, "logsumexp", D::floating},
 };
 
 }  // namespace

@@ -41,6 +41,7 @@ struct ReductionInfo {
     ReductionMode mode;
     std::string_view name;
     ComputeDomain domain;
+    bool gives_index = false;  // a position among the reduced elements, which skips the compute type
 };
 
 std::span<const ModeInfo> pointwise_modes();
@@ -49,6 +50,9 @@ std::span<const ReductionInfo> reduction_modes();
 /// Null for NOT_SET and for numbers that name no mode.
 const ModeInfo* find_mode(PointwiseMode mode);
 const ReductionInfo* find_mode(ReductionMode mode);
+
+/// Whether a mode only repeats one pointwise mode, and so can scan too.
+constexpr bool is_combiner(ReductionMode mode) { return mode >= ReductionMode::ADD && mode <= ReductionMode::MAX; }
 
 bool allows_compute_type(ComputeDomain domain, DataType type);
 

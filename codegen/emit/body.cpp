@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 
+#include "codegen/emit/chain.hpp"
 #include "codegen/emit/reductions.hpp"
+#include "codegen/emit/scans.hpp"
 #include "codegen/emit/stash.hpp"
 #include "codegen/emit/stores.hpp"
 
@@ -32,7 +35,7 @@ public:
                 .push_back(store);
         }
         for (int step = 0; step < std::ssize(kernel_.body); ++step) {
-            if (kernel_.body[step].is_reduction()) all_roots_.push_back(kernel_.body[step].operands[0]);
+            if (kernel_.body[step].is_reduction()) add_terms(step, all_roots_);
         }
         for (const Kernel::Store& store : kernel_.stores) all_roots_.push_back(store.step);
     }
@@ -41,10 +44,15 @@ public:
         const RunMask kept = tile_.all_runs() & ~rows_ & ~split_;
         if (!context_.variant.combines_lanes && context_.variant.staging_bytes == 0)
             leave_if_idle(kept & ~tile_.looped_runs());
-        nest(kept, all_roots_, 0, [&] { print_split_runs(); });
+        const std::vector<int> scans = steps_where(Op::scan);
+        nest(kept, all_roots_, 0, [&] { scans.empty() ? print_split_runs() : print_scans(scans); });
     }
 
 private:
+    void add_terms(int reduction, std::vector<int>& roots) const {
+        std::ranges::copy(kernel_.body[reduction].terms(), std::back_inserter(roots));
+    }
+
     void leave_if_idle(RunMask runs) {
         if (context_.variant.peel > 0) runs &= ~1U;
         const Condition has_work = tile_.is_inside(tile_.elements(0)[0], runs);
@@ -111,6 +119,38 @@ private:
         store_tile(context_, values_, loads_, row_stores_);
     }
 
+    /// A group of a chain first sums its part of the row, since later groups wait for that.
+    void print_scans(const std::vector<int>& steps) {
+        const bool is_looped = (rows_ & tile_.looped_runs()) != 0;
+        const auto start_early_loads = [&](const std::vector<int>& roots) {
+            start_loads(values_.needed_by(roots), [&](int step) { return kernel_.body[step].sweep == 0 && !context_.has_packs(); });
+        };
+        std::vector<int> terms;
+        for (const int step : steps) add_terms(step, terms);
+        if (!is_looped) {
+            start_early_loads(all_roots_);
+            prefetch();
+        }
+
+        std::vector<Scan> scans;
+        for (const int step : steps) scans.emplace_back(context_, values_, exchanges_, step);
+        if (context_.variant.chain_levels > 0) {
+            std::vector<Accumulators> totals;
+            for (const int step : steps) totals.emplace_back(context_, values_, std::vector{step}, is_looped);
+            nest(rows_, terms, 0, [&] {
+                start_early_loads(terms);
+                for (Accumulators& total : totals) total.add_tile();
+            });
+            for (std::size_t id = 0; id < steps.size(); ++id) scans[id].follow(totals[id].combined(exchanges_));
+        }
+        nest(rows_, all_roots_, 0, [&] {
+            start_early_loads(all_roots_);
+            for (Scan& scan : scans) scan.print_tile();
+            store_tile(context_, values_, loads_, element_stores_);
+        });
+        store_tile(context_, values_, loads_, row_stores_);
+    }
+
     void prefetch() {
         using Kind = Access::Prefetch;
         loads_.prefetch(Kind::own_tile, tile_, Condition(always));
@@ -128,10 +168,9 @@ private:
     /// The steps whose values a sweep reduces or stores.
     std::vector<int> roots_of(int sweep) const {
         std::vector<int> roots;
-        for (const int step : steps_where(Op::reduce, sweep + 1))
-            roots.push_back(kernel_.body[step].operands[0]);
+        for (const int step : steps_where(Op::reduce, sweep + 1)) add_terms(step, roots);
         if (sweep + 1 < context_.variant.sweeps) return roots;
-        for (const int step : steps_where(Op::partial)) roots.push_back(kernel_.body[step].operands[0]);
+        for (const int step : steps_where(Op::partial)) add_terms(step, roots);
         for (const Kernel::Store& store : element_stores_) roots.push_back(store.step);
         return roots;
     }
@@ -191,8 +230,11 @@ void print_body(const Kernel& kernel, const Variant& variant, Writer& writer) {
     }
 
     IndexMath math(writer, variant.index_bits);
+    const bool takes_ticket = variant.chain_levels > 0;
+    if (takes_ticket && variant.launches_early) writer.line("hf::wait_for_predecessor();");
+    if (takes_ticket) print_ticket(kernel, variant, writer);
     Tile tile(writer, math, variant);
-    if (variant.launches_early) writer.line("hf::wait_for_predecessor();");
+    if (!takes_ticket && variant.launches_early) writer.line("hf::wait_for_predecessor();");
     const Context context{kernel, variant, writer, math, tile};
     BodyPrinter(context).print();
     if (std::ranges::any_of(variant.accesses, [](const Access& access) { return access.streamed_piece > 0; }))

@@ -7,65 +7,29 @@
 namespace hipfuse::emit {
 namespace {
 
-std::string_view combiner(const Kernel::Step& step) { return find_mode(step.mode)->name; }
+std::vector<std::string> first_fields(const std::vector<FieldNames>& totals) {
+    std::vector<std::string> names;
+    for (const FieldNames& total : totals) names.push_back(total[0]);
+    return names;
+}
+
+bool rounds_sums(const Kernel::Step& step) {
+    if (step.has_fields()) return !find_mode(step.reducer)->gives_index;
+    return step.mode == PointwiseMode::ADD && is_floating(step.type);
+}
+
+/// The writer shares expressions by their text, so none may name a variable that is still to change.
+FieldNames snapshot(Writer& writer, FieldNames variables) {
+    for (std::string& name : variables) name = writer.variable(name);
+    return variables;
+}
+
+void assign(Writer& writer, const FieldNames& variables, const FieldNames& values) {
+    for (std::size_t field = 0; field < variables.size(); ++field)
+        writer.line("{} = {};", variables[field], values[field]);
+}
 
 }  // namespace
-
-void Exchanges::combine_batch(const Kernel::Step& step, RunMask runs, bool first_lane_only,
-                              std::span<std::string> totals) {
-    const Variant& variant = context_.variant;
-    Writer& writer = context_.writer;
-    const std::string array = writer.new_name();
-    writer.line("{} {}[] = {{{}}};", register_name(step.type), array, fmt::join(totals, ", "));
-    for (std::size_t id = 0; id < totals.size(); ++id) totals[id] = fmt::format("{}[{}]", array, id);
-
-    const auto region = [&](int offset) {
-        return fmt::format("hf::shared_at<{}>(shared, {})", register_name(step.type), offset);
-    };
-    int stride = 1;
-    for (int run = 0; run < std::ssize(variant.runs); stride *= variant.runs[run++].factors.lanes) {
-        if (!has_run(runs, run)) continue;
-        const int count = variant.runs[run].factors.lanes;
-        const bool is_clustered = variant.cluster > 1 && run == variant.group_order[0];
-        const std::string shape =
-            fmt::format("hf::Combiner::{}, {}, {}, {}", combiner(step), stride, count, variant.lanes);
-        if (count > 1) writer.line("hf::combine_in_wave<{}>({});", shape, array);
-        if (count > 1 && stride * count > variant.wave) {
-            writer.line("hf::combine_waves<{}, {}>({}, {});", shape, first_lane_only && !is_clustered, array,
-                        region(variant.staging_bytes + group_turns_++ % 2 * variant.combine_bytes));
-        }
-        if (!is_clustered) continue;
-        const int turn = cluster_turns_++;
-        writer.line(
-            "hf::combine_groups<{}, {}, {}>({}, {}, mailboxes, {});", shape, variant.cluster, turn, array,
-            region(variant.staging_bytes + 2 * variant.combine_bytes + turn % 2 * variant.cluster_bytes),
-            context_.math.text(context_.tile.group(run)));
-    }
-}
-
-void Exchanges::combine(const Kernel::Step& step, RunMask runs, bool first_lane_only,
-                        std::span<std::string> totals) {
-    Writer& writer = context_.writer;
-    if (context_.has_packs()) {
-        if (!has_run(runs, 0)) return;
-        writer.require("combine_pack.hpp");
-        for (std::string& total : totals)
-            total = writer.let("hf::combine_pack<hf::Combiner::{}>({})", combiner(step), total);
-    } else if (context_.variant.combines_lanes) {
-        writer.require("combine_lanes.hpp");
-        const std::size_t batch = context_.variant.combine_batch;
-        for (std::size_t first = 0; first < totals.size(); first += batch) {
-            combine_batch(step, runs, first_lane_only,
-                          totals.subspan(first, std::min(batch, totals.size() - first)));
-        }
-    }
-}
-
-void Exchanges::repeatable(const std::function<void()>& body) {
-    const int before = group_turns_;
-    body();
-    if ((group_turns_ - before) % 2 != 0) context_.writer.line("hf::barrier();");
-}
 
 Accumulators::Accumulators(const Context& context, Values& values, const std::vector<int>& steps,
                            bool is_looped)
@@ -73,59 +37,80 @@ Accumulators::Accumulators(const Context& context, Values& values, const std::ve
     Writer& writer = context.writer;
     for (const int step : steps) {
         const Kernel::Step& own = context.kernel.body[step];
-        const int levels =
-            own.mode == PointwiseMode::ADD && is_floating(own.type) ? context.variant.sum_levels : 1;
-        for (const Element& element : context.tile.elements(values.varies(step))) {
-            Total& total = totals_.emplace_back(Total{step, element, values.at(own.operands[1], element)});
-            while (is_looped && std::ssize(total.levels) < levels)
-                total.levels.push_back(writer.variable(total.identity));
+        if (own.is_follower()) continue;
+        if (own.has_fields()) merges_.try_emplace(step, context, own);
+        const int levels = rounds_sums(own) ? context.variant.sum_levels : 1;
+        for (const Element& element : context.tile.elements(values.varies(step) & ~values.reduced_runs(step))) {
+            Total& total = totals_.emplace_back(Total{step, element});
+            total.identity = own.has_fields() ? merges_.at(step).empty() : FieldNames{values.at(own.operands[1], element)};
+            while (is_looped && std::ssize(total.levels) < levels) {
+                FieldNames& level = total.levels.emplace_back();
+                for (const std::string& field : total.identity) level.push_back(writer.variable(field));
+            }
         }
         if (is_looped && levels > 1 && trips_.empty()) trips_ = writer.variable("ix(0)");
-        writer.require(find_mode(own.mode)->header);
     }
 }
 
-/// An element's value, or the identity if it is outside the reduced runs.
-std::string Accumulators::term(const Total& total, const Element& element) {
+/// An element's fields, or the identity if it may be outside the reduced runs; none if it surely is.
+FieldNames Accumulators::term(const Total& total, const Element& element) {
     Tile& tile = context_.tile;
     Writer& writer = context_.writer;
-    const Condition is_inside = tile.is_inside(element, values_.reduced_runs(total.step));
+    const RunMask runs = values_.reduced_runs(total.step);
+    const Condition is_inside = tile.is_inside(element, runs);
     if (is_inside == never) return {};
-    std::string value = values_.at(context_.kernel.body[total.step].operands[0], element);
-    if (context_.has_packs() && has_run(values_.reduced_runs(total.step), 0) && tile.has_partial_vectors(0)) {
-        const Index room = tile.extent(0) - tile.position(0, element);
-        if (room.least() < context_.variant.pack) {
-            value = writer.let("hf::keep_first({}, {}, {})", context_.math.signed_text(room), value,
-                               total.identity);
+    FieldNames fields;
+    for (const int operand : context_.kernel.body[total.step].terms()) {
+        const std::string& identity = total.identity[fields.size()];
+        std::string value = values_.at(operand, element);
+        if (context_.has_packs() && has_run(runs, 0) && tile.has_partial_vectors(0)) {
+            const Index room = tile.extent(0) - tile.position(0, element);
+            if (room.least() < context_.variant.pack)
+                value = writer.let("hf::keep_first({}, {}, {})", context_.math.signed_text(room), value, identity);
         }
+        fields.push_back(is_inside == always ? value : writer.let("{} ? {} : {}", is_inside, value, identity));
     }
-    return is_inside == always ? value : writer.let("{} ? {} : {}", is_inside, value, total.identity);
+    return fields;
 }
 
-std::string Accumulators::tree(int step, std::vector<std::string> terms) {
-    for (std::size_t first = 0; first + 1 < terms.size(); first += 2) {
-        terms.push_back(context_.writer.let("hf::op::{}({}, {})", combiner(context_.kernel.body[step]),
-                                            terms[first], terms[first + 1]));
+void Accumulators::add_terms(Total& total, std::vector<FieldNames> terms) {
+    const Kernel::Step& step = context_.kernel.body[total.step];
+    Writer& writer = context_.writer;
+    if (terms.empty()) terms.push_back(total.identity);
+    if (!step.has_fields()) terms = {{combine_tree(writer, step, first_fields(terms))}};
+    if (!is_looped_) {
+        total.levels = std::move(terms);
+    } else if (step.has_fields()) {
+        terms.push_back(snapshot(writer, total.levels[0]));
+        assign(writer, total.levels[0], merges_.at(total.step).merge({terms})[0]);
+    } else {
+        writer.line("{0} = hf::op::{1}({0}, {2});", total.levels[0][0], combiner(step), terms[0][0]);
     }
-    return terms.back();
 }
 
 void Accumulators::add_tile() {
     for (Total& total : totals_) {
-        std::vector<std::string> terms;
+        std::vector<FieldNames> terms;
         for (Element element : context_.tile.elements(values_.reduced_runs(total.step))) {
             std::ranges::transform(element, total.element, element.begin(), std::plus{});
-            if (std::string name = term(total, element); !name.empty()) terms.push_back(std::move(name));
+            if (FieldNames fields = term(total, element); !fields.empty()) terms.push_back(std::move(fields));
         }
-        const std::string sum = terms.empty() ? total.identity : tree(total.step, std::move(terms));
-        if (is_looped_) {
-            context_.writer.line("{0} = hf::op::{1}({0}, {2});", total.levels[0],
-                                 combiner(context_.kernel.body[total.step]), sum);
-        } else {
-            total.levels = {sum};
-        }
+        add_terms(total, std::move(terms));
     }
     if (!trips_.empty()) carry();
+}
+
+void Accumulators::add(const std::vector<std::string>& terms) {
+    for (std::size_t id = 0; id < totals_.size(); ++id) add_terms(totals_[id], {{terms[id]}});
+    if (!trips_.empty()) carry();
+}
+
+std::vector<std::string> Accumulators::so_far() {
+    Writer& writer = context_.writer;
+    std::vector<std::string> names;
+    for (const Total& total : totals_)
+        names.push_back(combine_tree(writer, context_.kernel.body[total.step], snapshot(writer, first_fields(total.levels))));
+    return names;
 }
 
 void Accumulators::carry() {
@@ -135,32 +120,64 @@ void Accumulators::carry() {
         writer.open(fmt::format("if ({} % {} == 0)", trips_,
                                 context_.math.text(std::int64_t{1} << (level * sum_level_bits))));
         for (const Total& total : totals_) {
-            if (total.levels.size() > 1)
-                writer.line("{0} += {1}, {1} = {2};", total.levels[level], total.levels[level - 1],
-                            total.identity);
+            if (total.levels.size() == 1) continue;
+            const FieldNames& lower = total.levels[level - 1];
+            const FieldNames& upper = total.levels[level];
+            if (const auto fields = merges_.find(total.step); fields != merges_.end()) {
+                assign(writer, upper, fields->second.merge({{snapshot(writer, lower), snapshot(writer, upper)}})[0]);
+                assign(writer, lower, total.identity);
+            } else {
+                writer.line("{0} += {1}, {1} = {2};", upper[0], lower[0], total.identity[0]);
+            }
         }
     }
     for (int level = 1; level < context_.variant.sum_levels; ++level) writer.close();
 }
 
+std::vector<std::string> Accumulators::combine_plain(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only) {
+    const Kernel::Step& step = context_.kernel.body[totals[0].step];
+    std::vector<std::string> names;
+    for (const Total& total : totals) names.push_back(combine_tree(context_.writer, step, first_fields(total.levels)));
+    exchanges.combine(step, values_.reduced_runs(totals[0].step), first_lane_only, names);
+    return names;
+}
+
+void Accumulators::finish_fields(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only) {
+    const int leader = totals[0].step;
+    std::vector<std::vector<FieldNames>> sets;
+    for (const Total& total : totals) sets.push_back(total.levels);
+    const std::vector<FieldNames> merged = merges_.at(leader).merge(
+        sets, [&](const ir::Instruction& kind, bool is_last, std::span<std::string> names) {
+            exchanges.combine(kind, values_.reduced_runs(leader), first_lane_only && is_last, names);
+        });
+    const std::vector<Kernel::Step>& body = context_.kernel.body;
+    for (int step = leader; step < std::ssize(body); ++step) {
+        if (step != leader && !(body[step].is_follower() && body[step].operands[0] == leader)) continue;
+        for (std::size_t id = 0; id < totals.size(); ++id)
+            values_.define(step, totals[id].element, merged[id][body[step].field]);
+    }
+}
+
 void Accumulators::finish(Exchanges& exchanges, bool first_lane_only) {
-    // Reductions of one kind travel together.
+    // Plain reductions of one kind travel together.
     const auto kind = [&](const Total& total) {
         const Kernel::Step& step = context_.kernel.body[total.step];
-        return std::tuple(step.mode, register_of(step.type), values_.reduced_runs(total.step));
+        return std::tuple(step.has_fields() ? total.step : -1, step.mode, register_of(step.type),
+                          values_.reduced_runs(total.step));
     };
     std::ranges::stable_sort(totals_, {}, kind);
     for (auto first = totals_.begin(); first != totals_.end();) {
         const auto end = std::find_if(first, totals_.end(),
                                       [&](const Total& total) { return kind(total) != kind(*first); });
-        std::vector<std::string> names;
-        for (auto total = first; total != end; ++total) names.push_back(tree(total->step, total->levels));
-        exchanges.combine(context_.kernel.body[first->step], values_.reduced_runs(first->step),
-                          first_lane_only, names);
-        for (const std::string& name : names) {
-            values_.define(first->step, first->element, name);
-            ++first;
+        if (merges_.contains(first->step)) {
+            finish_fields({first, end}, exchanges, first_lane_only);
+        } else {
+            for (const std::string& name : combine_plain({first, end}, exchanges, first_lane_only)) {
+                values_.define(first->step, first->element, name);
+                ++first;
+            }
         }
+        first = end;
     }
 }
 

@@ -1,29 +1,12 @@
 #pragma once
 
+#include <map>
+
+#include "codegen/emit/exchanges.hpp"
+#include "codegen/emit/merges.hpp"
 #include "codegen/emit/values.hpp"
 
 namespace hipfuse::emit {
-
-/// Prints the exchanges by which lanes and groups combine their totals.
-class Exchanges {
-public:
-    explicit Exchanges(const Context& context) : context_(context) {}
-
-    /// Replaces each total by that of all lanes along the runs. With `first_lane_only`, other lanes get
-    /// noise.
-    void combine(const Kernel::Step& step, RunMask runs, bool first_lane_only, std::span<std::string> totals);
-
-    /// Prints `body`, after which shared memory may be used as it was at the start of it.
-    void repeatable(const std::function<void()>& body);
-
-private:
-    void combine_batch(const Kernel::Step& step, RunMask runs, bool first_lane_only,
-                       std::span<std::string> totals);
-
-    const Context& context_;
-    int group_turns_ = 0;
-    int cluster_turns_ = 0;
-};
 
 /// The running totals of reductions that share a pass.
 class Accumulators {
@@ -36,21 +19,33 @@ public:
     /// Defines the steps' values.
     void finish(Exchanges& exchanges, bool first_lane_only);
 
+    // For a scan, which must be the only step. There is a name for each of the lane's rows.
+
+    /// The totals of all the lanes along the row.
+    std::vector<std::string> combined(Exchanges& exchanges) { return combine_plain(totals_, exchanges, false); }
+    /// The lane's own totals at this point of the loop.
+    std::vector<std::string> so_far();
+    /// Adds these in place of a tile.
+    void add(const std::vector<std::string>& terms);
+
 private:
     struct Total {
         int step = 0;
         Element element;
-        std::string identity;
-        std::vector<std::string> levels;
+        FieldNames identity;
+        std::vector<FieldNames> levels;  // without a loop, a total with several fields keeps all its terms here
     };
 
-    std::string term(const Total& total, const Element& element);
-    std::string tree(int step, std::vector<std::string> terms);
+    FieldNames term(const Total& total, const Element& element);
+    void add_terms(Total& total, std::vector<FieldNames> terms);
     void carry();
+    std::vector<std::string> combine_plain(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only);
+    void finish_fields(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only);
 
     const Context& context_;
     Values& values_;
     bool is_looped_;
+    std::map<int, MergePrinter> merges_;  // by step, for those with several fields
     std::vector<Total> totals_;
     std::string trips_;  // counts tiles, if any sum has levels
 };

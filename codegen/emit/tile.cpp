@@ -20,7 +20,7 @@ Tile::Tile(Writer& writer, IndexMath& math, const Variant& variant)
                                      : IndexMath::unbounded;
     }
     if (variant.lanes > 1) writer.line("const ix lane = hf::lane_id();");
-    if (groups > 1)
+    if (groups > 1 && variant.chain_levels == 0)
         writer.line("const ix group = HF_GROUP{};", variant.has_first_group ? " + first_group" : "");
     spread_lanes(first_axes(runs_.size()));
 

@@ -19,7 +19,7 @@ Element restricted(Element element, RunMask runs);
 /// Where a lane's elements lie in the iteration space and in each operand.
 class Tile {
 public:
-    /// Prints the lane's and the group's coordinates.
+    /// Prints the lane's and the group's coordinates. A group of a chain has its number already.
     Tile(Writer& writer, IndexMath& math, const Variant& variant);
 
     /// The same tile, with the lanes spread over it in a staging's order.
@@ -50,6 +50,7 @@ public:
     Index position_in_tile(int run, const Element& element);
     Index extent(int run) const { return IndexMath::of(variant_.runs[run].extent); }
     const Index& index(int run) const { return runs_[run].tile; }
+    const Index& lane(int run) const { return runs_[run].lane; }
     const Index& group(int run) const { return runs_[run].group; }
 
     /// Whether a vector of this run can be partly outside it, in the present tile.

@@ -15,6 +15,11 @@ using ir::Op;
 constexpr int least_shared_quotients = 4;
 constexpr int bundle_packs = 4;  // as in the prelude
 
+std::string_view element_name(DataType type) {
+    constexpr std::array names{"float", "double", "hf::i32", "hf::i64"};
+    return names[static_cast<std::size_t>(register_of(type))];
+}
+
 std::string memo_key(int step, const Element& element) { return fmt::format("step {} {}", step, element); }
 
 /// Such a comparison may become a minimum or maximum of a negated value: see `disguised` in the prelude.
@@ -38,7 +43,8 @@ Values::Values(const Context& context, Loads& loads) : context_(context), loads_
         for (const int operand : step.operands) runs |= varies_[operand];
         if (step.is_reduction()) {
             if (context.variant.peel > 0) runs = context.tile.all_runs();  // each row has a peel of its own
-            runs &= ~reduced_runs(static_cast<int>(varies_.size()));
+            const RunMask row = reduced_runs(static_cast<int>(varies_.size()));
+            runs = step.op == Op::scan ? runs | row : runs & ~row;
         }
         varies_.push_back(runs);
     }
@@ -148,36 +154,43 @@ std::string Values::compute(int step, const Element& element) {
     }
     if (orders_computed_integers(context_.kernel, own))
         operands[1] = fmt::format("hf::math::disguised({})", operands[1]);
-    const std::string arguments = fmt::to_string(fmt::join(operands, ", "));
-    const bool is_wide = size_of(register_of(own.type)) == 8;
 
     switch (own.op) {
         case Op::load: return loads_.value(own.source, element);
         case Op::index: return loads_.coordinate(own.source, element);
         case Op::scalar: return writer.let("{}::decode(hf::splat(s{}))", context_.codec(own.type), own.slot);
-        case Op::literal:
-            return writer.let("hf::bit_cast<{}>(hf::splat({:#x}{}))", register_name(own.type),
-                              static_cast<std::uint64_t>(own.bits) & (is_wide ? UINT64_MAX : UINT32_MAX),
-                              is_wide ? "ULL" : "U");
         case Op::count:
-            return writer.let("hf::splat({}({}))", is_wide ? "double" : "float",
+            return writer.let("hf::splat({}({}))", element_name(own.type),
                               context_.math.text(IndexMath::of(context_.variant.counts[own.slot])));
         case Op::scatter: return operands[0];
         case Op::convert:
             if (const DataType from = context_.kernel.body[own.operands[0]].type;
                 own.type == DataType::FLOAT && !is_floating(from) && size_of(from) <= 2 &&
                 !context_.has_packs()) {
-                return writer.let("{}::from_narrow({})", context_.codec(own.type), arguments);
+                return writer.let("{}::from_narrow({})", context_.codec(own.type), operands[0]);
             }
-            return writer.let("{}::from({})", context_.codec(own.type), arguments);
+            return writer.let("{}::from({})", context_.codec(own.type), operands[0]);
+        default: return print_operation(context_, own, operands);
+    }
+}
+
+std::string print_operation(const Context& context, const ir::Instruction& own, std::span<const std::string> operands) {
+    Writer& writer = context.writer;
+    const std::string arguments = fmt::to_string(fmt::join(operands, ", "));
+    const bool is_wide = size_of(register_of(own.type)) == 8;
+    switch (own.op) {
+        case Op::literal:
+            return writer.let("hf::bit_cast<{}>(hf::splat({:#x}{}))", register_name(own.type),
+                              static_cast<std::uint64_t>(own.bits) & (is_wide ? UINT64_MAX : UINT32_MAX),
+                              is_wide ? "ULL" : "U");
         case Op::select: writer.require("types.hpp"); return writer.let("hf::select({})", arguments);
         case Op::mode:
             if (own.mode == PointwiseMode::BITCAST) {
-                return writer.let("{}::decode({}::encode({}))", context_.codec(own.type),
-                                  context_.codec(own.cast_from), arguments);
+                return writer.let("{}::decode({}::encode({}))", context.codec(own.type),
+                                  context.codec(own.cast_from), arguments);
             }
             if (own.mode == PointwiseMode::WRAP)
-                return writer.let("{}::wrap({})", context_.codec(own.type), arguments);
+                return writer.let("{}::wrap({})", context.codec(own.type), arguments);
             writer.require(find_mode(own.mode)->header);
             return writer.let("hf::op::{}({})", find_mode(own.mode)->name, arguments);
         default: throw std::logic_error("a reduction's result is used before its sweep has ended");

@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/fusion/boards.hpp"
 #include "codegen/fusion/lower.hpp"
 #include "codegen/ir/build.hpp"
+#include "codegen/ir/reducers.hpp"
 #include "codegen/schedule/schedule.hpp"
 
 namespace hipfuse {
@@ -51,7 +53,8 @@ std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spe
         splits.push_back({kernel.row_axes != 0 ? axes_to_split(problem) : 0});
         can_host.push_back(kernel.row_axes != 0 && !spec.is_batch_invariant && splits.back().axes == 0 &&
                            can_host_partials(problem));
-        can_ride.push_back(kernel.row_axes != 0 && problem.body.sweeps == 1 && !can_host.back());
+        // A host holds a total for each element of its row, which leaves room for few fields.
+        can_ride.push_back(kernel.row_axes != 0 && problem.body.sweeps == 1 && problem.body.most_fields <= 2 && !can_host.back());
     }
 
     std::map<int, Split> by_value;
@@ -65,13 +68,31 @@ std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spe
     return by_value;
 }
 
+/// The words of the board that each scan needs, by value, if its groups should form a chain.
+std::map<int, std::int64_t> choose_boards(const FusedGraph& fused, const GraphSpec& spec, const Target& target) {
+    std::map<int, std::int64_t> by_value;
+    if (std::ranges::count(fused.graph.values, ir::Op::scan, &ir::Value::op) == 0) return by_value;
+    Layouts layouts = declared_layouts(spec, fused.graph);
+    for (std::size_t id = 0; id < fused.kernels.size(); ++id) {
+        const Geometry geometry = bind_geometry(fused.kernels[id], layouts);
+        const std::int64_t words = board_words({geometry, traits_of(fused.kernels[id]), target});
+        for (const int value : fused.groups[id].computed) {
+            if (words > 0 && fused.graph.values[value].op == ir::Op::scan) by_value[value] = words;
+        }
+    }
+    return by_value;
+}
+
 /// Replaces each chosen reduce by a partial and a reduce of the partial results.
 void apply_splits(ir::Graph& graph, const std::map<int, Split>& splits) {
     std::vector<ir::Value> whole = std::exchange(graph.values, {});
     std::vector<int> new_id;
     for (ir::Value& value : whole) {
         for (int& operand : value.operands) operand = new_id[operand];
-        if (const auto entry = splits.find(static_cast<int>(new_id.size())); entry != splits.end()) {
+        if (value.is_follower()) {
+            value.domain = graph.values[value.operands[0]].domain;
+            value.reduced = graph.values[value.operands[0]].reduced;
+        } else if (const auto entry = splits.find(static_cast<int>(new_id.size())); entry != splits.end()) {
             ir::Value partial = value;
             partial.op = ir::Op::partial;
             partial.reduced = entry->second.axes;
@@ -83,7 +104,13 @@ void apply_splits(ir::Graph& graph, const std::map<int, Split>& splits) {
             value.domain = partial.shape = graph.intern(shape);
             value.reduced = (value.reduced & ~partial.reduced) | 1U;
             value.operands[0] = static_cast<int>(graph.values.size());
-            graph.values.push_back(std::move(partial));
+            graph.values.push_back(partial);
+            for (int field = 1; field < std::ssize(partial.terms()); ++field) {
+                const DataType type = graph.values[partial.operands[field]].type;
+                value.operands[field] = static_cast<int>(graph.values.size());
+                graph.values.push_back({ir::follower_of(partial, value.operands[0], field, type), partial.shape,
+                                        partial.domain, partial.node});
+            }
         }
         new_id.push_back(static_cast<int>(graph.values.size()));
         graph.values.push_back(std::move(value));
@@ -120,6 +147,10 @@ FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const Compile
     form_kernels();
     if (const auto splits = choose_splits(fused, spec, target); !splits.empty()) {
         apply_splits(fused.graph, splits);
+        form_kernels();
+    }
+    if (const auto boards = choose_boards(fused, spec, target); !boards.empty()) {
+        add_boards(fused.graph, boards);
         form_kernels();
     }
     return fused;

@@ -100,7 +100,8 @@ private:
                 }
                 break;
             }
-            case Op::reduce: ++step.sweep; break;
+            case Op::scan:
+            case Op::reduce: step.sweep += value.is_follower() ? 0 : 1; break;
             case Op::partial:
                 step.axes &= ~1U;
                 kernel_.split_axes |= value.reduced & ~kernel_.row_axes;

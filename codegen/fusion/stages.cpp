@@ -85,7 +85,7 @@ Delays find_delays(const ir::Graph& graph, const Stages& stages) {
         for (const int operand : value.operands) {
             const ir::Value& source = graph.values[operand];
             const bool only_finishes =
-                source.op == ir::Op::partial || (!value.is_reduction() && value.shape == source.shape);
+                source.op == ir::Op::partial || value.is_follower() || (!value.is_reduction() && value.shape == source.shape);
             if (is_awaited[id] || !only_finishes) is_awaited[operand] = true;
         }
         if (!value.is_reduction()) continue;
@@ -173,6 +173,12 @@ private:
 
     Place place(int id, const Place& start) {
         ir::Value& value = graph_.values[id];
+        if (value.is_follower()) {
+            const ir::Value& leader = graph_.values[value.operands[0]];
+            value.shape = leader.shape;
+            value.domain = leader.domain;
+            return stages_.places[value.operands[0]];
+        }
         Place place = earliest(value, start);
         bool conflicts = false;
         for (const int operand : value.operands) {
@@ -198,8 +204,10 @@ private:
             return place;
         }
 
-        Space own{value.domain, value.reduced};
-        if (const ir::Value& source = graph_.values[value.operands[0]]; source.op == ir::Op::partial) {
+        Space own{value.domain, value.reduced, 0, value.op == ir::Op::scan};
+        if (own.scans) {
+            if (place.space.exists()) postpone(place, value, "scans what a reduction or another scan gives");
+        } else if (const ir::Value& source = graph_.values[value.operands[0]]; source.op == ir::Op::partial) {
             own.domain = value.domain = source.shape;
             if (place.space.exists())
                 postpone(place, value, "is split among groups, and this combines their results");

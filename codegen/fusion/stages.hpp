@@ -12,6 +12,7 @@ struct Space {
     int domain = -1;  // a shape; -1 for none
     ir::AxisMask row_axes = 0;
     ir::AxisMask split_axes = 0;
+    bool scans = false;
     auto operator<=>(const Space&) const = default;
     bool exists() const { return domain >= 0; }
 };

@@ -180,6 +180,11 @@ Builder::Value Builder::reduce(const ReductionOp& op, Value x, const Dims& axes,
     return keeps_axes ? reduced : reshape(reduced, squeezed);
 }
 
+Builder::Value Builder::scan(ScanOp op, Value x, T compute, T result) {
+    op.axis = checked_axis(op.axis, hints(shape(x)));
+    return add(op, {x}, compute, result);
+}
+
 GraphSpec Builder::finish(bool varies, std::span<Extent> others) const {
     GraphSpec graph = graph_;
     graph.override_shape_enabled |= varies;

@@ -67,6 +67,7 @@ public:
     Value indices(const Extents& shape, std::int64_t axis, DataType type);
     Value reduce(const ReductionOp& op, Value x, const Dims& axes, bool keeps_axes, DataType compute,
                  DataType result);
+    Value scan(ScanOp op, Value x, DataType compute, DataType result);
 
     // Views. Each gives `x` itself where it would change nothing.
 

@@ -80,6 +80,18 @@ struct ReductionOp {
     }
 };
 
+/// Each element is the reduction, by ADD, MUL, MIN or MAX, of those up to it along the axis. hipDNN lacks it.
+struct ScanOp {
+    static constexpr std::string_view kind = "scan";
+    ReductionMode mode = ReductionMode::NOT_SET;
+    std::int64_t axis = 0;
+    bool operator==(const ScanOp&) const = default;
+    static void attributes(auto& op, auto&& visit) {
+        visit("mode", op.mode);
+        visit("axis", op.axis);
+    }
+};
+
 // The addressing nodes, which hipDNN lacks. They skip the compute type and convert straight to the output's.
 
 /// The output's dims give the shape. Elements keep their row-major order.
@@ -165,7 +177,7 @@ struct PadOp {
     }
 };
 
-using NodeOp = std::variant<PointwiseOp, ReductionOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp,
+using NodeOp = std::variant<PointwiseOp, ReductionOp, ScanOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp,
                             ScatterOp, PadOp>;
 
 struct NodeSpec {
@@ -179,7 +191,7 @@ struct NodeSpec {
 
 /// Whether the node is a view, a gather or a scatter.
 inline bool is_addressing(const NodeSpec& node) {
-    return !std::holds_alternative<PointwiseOp>(node.op) && !std::holds_alternative<ReductionOp>(node.op);
+    return !std::holds_alternative<PointwiseOp>(node.op) && !std::holds_alternative<ReductionOp>(node.op) && !std::holds_alternative<ScanOp>(node.op);
 }
 
 /// The name of the node's mode, like "mul", or of its kind, like "slice". Empty if the mode is unknown.

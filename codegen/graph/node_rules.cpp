@@ -75,6 +75,8 @@ std::string describe_node(const NodeSpec& node) {
 
 void check_mode(const NodeSpec& node) {
     std::visit([](const auto& op) { check_mode_of(op); }, node.op);
+    if (const auto* op = std::get_if<ScanOp>(&node.op); op != nullptr && !is_combiner(op->mode))
+        fail(ErrorCode::INVALID_VALUE, "a scan's mode must be add, mul, min or max, not {}", find_mode(op->mode)->name);
 }
 
 void check_operand_count(const NodeSpec& node) {

@@ -48,6 +48,11 @@ public:
         return given_;
     }
 
+    Extents operator()(const ScanOp& op) const {
+        check_axis(op.axis, inputs_[0]);
+        return agreed(inputs_[0]);
+    }
+
     Extents operator()(const ReshapeOp& /*op*/) const {
         const Dims source = hints_of(symbols_, inputs_[0]);
         const Dims result = hints_of(symbols_, given());

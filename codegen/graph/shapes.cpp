@@ -77,6 +77,7 @@ private:
         const Dims& out = graph_.tensors[node.output].dims;
         const auto* scatter = std::get_if<ScatterOp>(&node.op);
         if (scatter != nullptr) link(node.inputs[0], scatter->axis, node.inputs[1], scatter->axis);
+        if (const auto* scan = std::get_if<ScanOp>(&node.op)) is_reduced[number(node.output, scan->axis)] = true;
         std::vector<bool> is_given(out.size());
         for (std::size_t place = 0; place < node.inputs.size(); ++place) {
             const int input = node.inputs[place];

@@ -147,6 +147,7 @@ private:
             auto alike = std::ranges::find(stretches, piece.frame, &Formulas::Stretch::domain);
             if (alike == stretches.end()) alike = stretches.insert(alike, {piece.frame, reduced});
             alike->values.push_back(piece.value);
+            alike->places.push_back(table_.region_of(piece).place);
         }
         std::int64_t results = 0;
         for (const auto& [region, stretches] : rows) results += volume(region.first);
@@ -163,6 +164,24 @@ private:
             pieces.push_back(table_.make_piece(make_.reduction(node, op, stretches),
                                                {region.first, region.second}, node.output));
         }
+        return pieces;
+    }
+
+    Pieces translate(const NodeSpec& node, const ScanOp& op) {
+        const int input = node.inputs[0];
+        const int axis = axis_of(input, op.axis);
+        const Dim length = shape_of(input)[axis];
+        const auto frame_axis = [&](const Piece& piece) {
+            const Region region = table_.region_of(piece);
+            const int own = lone_axis(region.place, axis);
+            return own > 0 && region.frame[own] == length ? own : -1;
+        };
+        const auto has_whole_rows = [&](const Piece& piece) { return length.is_unit() || frame_axis(piece) > 0; };
+        Pieces pieces = table_[input];
+        if (!std::ranges::all_of(pieces, has_whole_rows)) pieces = table_.merged(input);
+        if (pieces.size() > PieceTable::most_pieces || !std::ranges::all_of(pieces, has_whole_rows))
+            pieces = {table_.spilled(input, "scans rows that lie in several pieces")};
+        for (Piece& piece : pieces) piece.value = make_.scan(node, op, piece.value, piece.frame, frame_axis(piece));
         return pieces;
     }
 

@@ -115,7 +115,6 @@ int Formulas::term(ReductionMode mode, T type, int x) {
     switch (mode) {
         case ReductionMode::AMAX:
         case ReductionMode::NORM1: return apply(M::ABS, type, {x});
-        case ReductionMode::NORM2: return apply(M::MUL, type, {x, x});
         case ReductionMode::MUL_NO_ZEROS:
             return elementwise(Op::select, type, M::NOT_SET,
                                {apply(M::CMP_EQ, type, {x, literal(type, 0)}), literal(type, 1), x});
@@ -123,7 +122,60 @@ int Formulas::term(ReductionMode mode, T type, int x) {
     }
 }
 
+int Formulas::position(const NodeSpec& node, const Window& place, const Shape& frame, T type) {
+    const AxisMask axes = reduced_axes(node);
+    int position = -1;
+    for (std::size_t axis = 0; axis < place.size(); ++axis) {
+        if (!has_axis(axes, axis)) continue;
+        const int coordinate = evaluate(place[axis], frame, type);
+        if (position < 0) {
+            position = coordinate;
+            continue;
+        }
+        const int extent =
+            add({.op = Op::count, .type = type, .reduced = 1U << axis}, 0, graph_.tensor_shapes[node.inputs[0]]);
+        position = apply(M::ADD, type, {apply(M::MUL, type, {position, extent}), coordinate});
+    }
+    return position < 0 ? integer(type, 0) : position;
+}
+
+int Formulas::reduce_fields(const NodeSpec& node, const Reducer& reducer, std::span<const Stretch> stretches) {
+    const T type = working_type(node.compute_type);
+    const Shape input = graph_.shape(graph_.tensor_shapes[node.inputs[0]]);
+    const T index_type = coordinate_type(volume(without(input, ~reduced_axes(node))));
+    const bool gives_index = find_mode(reducer.mode)->gives_index;
+    if (gives_index && stretches.empty()) return integer(index_type, -1);
+
+    FieldMaker fields(*this, type, index_type);
+    std::vector<Fields> totals;
+    for (const Stretch& stretch : stretches) {
+        const Shape frame = graph_.shape(stretch.domain);
+        std::vector<Fields> terms;
+        for (std::size_t id = 0; id < stretch.values.size(); ++id) {
+            const int element = convert(stretch.values[id], node.compute_type);
+            const int place = gives_index ? position(node, stretch.places[id], frame, index_type) : -1;
+            terms.push_back(reducer.start(fields, element, place));
+        }
+        const bool is_lone_term = terms.size() == 1 && stretch.reduced != 0;
+        Fields& total = totals.emplace_back(is_lone_term ? terms[0] : merge_totals(*this, reducer, terms, type));
+        if (stretch.reduced == 0) continue;
+
+        const Instruction leader{
+            .op = Op::reduce, .type = type, .operands = total, .reduced = stretch.reduced, .reducer = reducer.mode};
+        const int shape = graph_.intern(without(frame, stretch.reduced));
+        total[0] = add(leader, shape, stretch.domain);
+        for (int field = 1; field < reducer.fields; ++field) {
+            total[field] =
+                add(follower_of(leader, total[0], field, graph_.values[total[field]].type), shape, stretch.domain);
+        }
+    }
+    if (totals.empty()) totals.push_back(reducer.empty(fields));
+    const int result = reducer.finish(fields, totals.size() == 1 ? totals[0] : merge_totals(*this, reducer, totals, type));
+    return gives_index ? result : convert(result, node.compute_type);
+}
+
 int Formulas::reduction(const NodeSpec& node, const ReductionOp& op, std::span<const Stretch> stretches) {
+    if (const Reducer* reducer = find_reducer(op.mode)) return reduce_fields(node, *reducer, stretches);
     const T type = working_type(node.compute_type);
     const auto [combiner, identity] = combiner_and_identity(op.mode);
     const auto combine = [&, mode = combiner](int total, int next) {
@@ -157,8 +209,16 @@ int Formulas::reduction(const NodeSpec& node, const ReductionOp& op, std::span<c
                 : add({.op = Op::count, .type = type, .reduced = reduced_axes(node)}, 0, domain);
         result = apply(M::DIV, type, {result, count});
     }
-    if (op.mode == ReductionMode::NORM2) result = apply(M::SQRT, type, {result});
     return convert(result, node.compute_type);
+}
+
+int Formulas::scan(const NodeSpec& node, const ScanOp& op, int value, int frame, int axis) {
+    const int elements = convert(value, node.compute_type);
+    if (axis < 0) return elements;
+    const T type = working_type(node.compute_type);
+    const auto [combiner, identity] = combiner_and_identity(op.mode);
+    const Instruction scan{.op = Op::scan, .type = type, .mode = combiner, .operands = {elements, literal(type, identity)}, .reduced = 1U << axis};
+    return convert(add(scan, frame, frame), node.compute_type);
 }
 
 AxisMask Formulas::reduced_axes(const NodeSpec& node) const {

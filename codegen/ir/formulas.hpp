@@ -3,6 +3,7 @@
 #include <span>
 
 #include "codegen/ir/maker.hpp"
+#include "codegen/ir/reducers.hpp"
 
 namespace hipfuse::ir {
 
@@ -21,8 +22,12 @@ public:
         int domain = 0;
         AxisMask reduced = 0;
         std::vector<int> values;
+        std::vector<Window> places;  // of each in the input
     };
     int reduction(const NodeSpec& node, const ReductionOp& op, std::span<const Stretch> stretches);
+
+    /// Along an axis of the frame, or -1 for one of a single element.
+    int scan(const NodeSpec& node, const ScanOp& op, int value, int frame, int axis);
 
     /// Among the axes of the node's input.
     AxisMask reduced_axes(const NodeSpec& node) const;
@@ -33,6 +38,9 @@ private:
 
     /// What a reduction combines in place of the element x.
     int term(ReductionMode mode, DataType type, int x);
+    int reduce_fields(const NodeSpec& node, const Reducer& reducer, std::span<const Stretch> stretches);
+    /// Counts a piece's elements along the reduced axes of the node's input, in row-major order.
+    int position(const NodeSpec& node, const Window& place, const Shape& frame, DataType type);
 
     const GraphSpec& spec_;
 };

@@ -1,6 +1,7 @@
 #include "codegen/ir/graph.hpp"
 
 #include "codegen/base/modes.hpp"
+#include "codegen/ir/reducers.hpp"
 
 namespace hipfuse::ir {
 
@@ -41,6 +42,8 @@ bool fits(const Shape& shape, const Shape& domain) {
 }
 
 int cost_of(const Instruction& instruction) {
+    if (instruction.is_follower()) return 0;
+    if (instruction.has_fields()) return find_reducer(instruction.reducer)->cost;
     if (instruction.op == Op::mode) return find_mode(instruction.mode)->cost;
     return instruction.op == Op::scalar || instruction.op == Op::literal ? 0 : 1;
 }

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -47,10 +48,12 @@ enum class Op : std::uint8_t {
     convert,
     mode,     // operands, then any parameters
     select,   // mask, then the two sides
-    reduce,   // by ADD, MUL, MIN or MAX. operands: the elements and the identity
+    reduce,   // by ADD, MUL, MIN or MAX, of the elements and the identity; or by a reducer, of its fields
     partial,  // a reduce that leaves one result per group
-    scatter,  // what an output stores by index. operands: the value and the index, which may be out of range.
- // With a mode, the value is combined with what memory holds
+    scan,  // by ADD, MUL, MIN or MAX along one axis, of the elements and the identity; then any board
+    // What an output stores by index. operands: the value and the index, which may be out of range. With a
+    // mode, the value is combined with what memory holds.
+    scatter,
 };
 
 /// The fields after `operands` each serve the ops that they name, and keep their defaults in any other.
@@ -71,10 +74,21 @@ struct Instruction {
     int round = 0;                           // of a scatter: it waits for the buffer's stores of lower rounds
     PadMode border = PadMode::NOT_SET;       // of an index. A boolean one says whether no folding is needed
     std::int64_t length = 0;                 // of an index with a border
+    ReductionMode reducer = ReductionMode::NOT_SET;  // of a reduce or partial with several fields
+    // Such a reduction, the leader, gives its field 0. Each other field is a follower: a value with the same
+    // op, whose one operand is the leader.
+    int field = 0;
     auto operator<=>(const Instruction&) const = default;
 
+    /// A scan counts as one: it too imposes a row on its kernel, and is never computed again.
+    bool is_reduction() const { return op == Op::reduce || op == Op::partial || op == Op::scan; }
     bool has_border() const { return border != PadMode::NOT_SET; }
-    bool is_reduction() const { return op == Op::reduce || op == Op::partial; }
+    bool has_fields() const { return reducer != ReductionMode::NOT_SET; }
+    bool is_follower() const { return field > 0; }
+    /// The operands that a reduction takes from each element.
+    std::span<const int> terms() const {
+        return std::span(operands).first(is_follower() ? 0 : has_fields() ? operands.size() : 1);
+    }
 };
 
 /// A rough count of machine instructions per element.

@@ -105,6 +105,14 @@ bool PieceTable::merge_axes(Supply& supply) {
     return has_merged;
 }
 
+Pieces PieceTable::merged(int tensor) {
+    Supply own = supply({tensor});
+    merge_axes(own);
+    Pieces pieces;
+    for (auto& [value, region] : own.parts) pieces.push_back(make_piece(value, std::move(region), tensor));
+    return pieces;
+}
+
 /// Gives the supply that stands in the way, or -1.
 int PieceTable::try_meet(const Shape& shape, const std::vector<Supply>& supplies,
                          std::vector<Meeting>& meetings) const {

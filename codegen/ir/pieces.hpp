@@ -60,6 +60,9 @@ public:
     /// The value of a reading over its meeting's region.
     int fetch(Meeting::Source source, int index = -1);
 
+    /// The tensor's pieces, with one axis in place of two wherever memory runs on from one to the other.
+    Pieces merged(int tensor);
+
     /// The tensor as one piece that is loaded from the workspace.
     Piece spilled(int tensor, std::string_view why);
 

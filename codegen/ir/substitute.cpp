@@ -7,6 +7,7 @@
 
 #include "codegen/ir/borders.hpp"
 #include "codegen/ir/locate.hpp"
+#include "codegen/ir/reducers.hpp"
 
 namespace hipfuse::ir {
 namespace {
@@ -97,6 +98,14 @@ Affine flatten(const Window& coordinates, const Shape& shape) {
     return flat;
 }
 
+int lone_axis(const Window& coordinates, int coordinate) {
+    const Affine& own = coordinates[coordinate];
+    if (own.terms.empty()) return -1;
+    const int axis = own.terms.begin()->first;
+    const auto users = std::ranges::count_if(coordinates, [&](const Affine& each) { return each.terms.contains(axis); });
+    return own == Affine::along(axis) && users == 1 ? axis : -1;
+}
+
 bool Substitution::keeps(AxisMask axes) const {
     for (int axis = 0; axis < std::ssize(from); ++axis) {
         if (has_axis(axes, axis) && (to[axis] != from[axis] || point[axis] != Affine::along(axis)))
@@ -130,7 +139,7 @@ int Substituter::restate(int value, const Substitution& change, Memo& memo) {
     if (!may_follow && change.keeps(varying_axes(graph_.shape_of(value)))) return value;
     if (const auto known = memo.find(value); known != memo.end()) return known->second;
     if (--work_left_ < 0) return -1;
-    const int result = graph_.values[value].is_reduction() ? restate_reduction(value, change)
+    const int result = graph_.values[value].is_reduction() ? restate_reduction(value, change, memo)
                                                            : restate_operation(value, change, memo);
     if (result >= 0 && result != value && whole_copies_.contains(value)) note_copy(value, result, change);
     return memo[value] = result;
@@ -175,7 +184,34 @@ int Substituter::restate_operation(int id, const Substitution& change, Memo& mem
                        change.index);
 }
 
-int Substituter::restate_reduction(int id, const Substitution& change) {
+/// A scan follows a view that takes its rows from their start and in order.
+int Substituter::restate_scan(int id, const Substitution& change) {
+    Value value = graph_.values[id];
+    const Shape domain = graph_.shape(value.domain);
+    if (change.keeps(varying_axes(domain))) return id;
+    Substitution inner{domain, Shape(domain.size()), Window(domain.size())};
+    for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+        if (domain[axis].is_unit()) continue;
+        inner.point[axis] = change.point[axis];
+        for (const auto& [term, factor] : change.point[axis].terms) inner.to[term] = change.to[term];
+    }
+    const int axis = lone_axis(inner.point, std::countr_zero(value.reduced));
+    if (axis < 0 || !inner.to[0].is_unit() || pinned_.contains(value.node) || !maker_.fuses())
+        return through_memory(id, change, "views a scan's result in an order that the scan cannot follow");
+
+    Memo memo;
+    value.operands[0] = restate(value.operands[0], inner, memo);
+    if (value.operands[0] < 0) return -1;
+    value.reduced = 1U << axis;
+    maker_.set_node(value.node);
+    const int frame = graph_.intern(inner.to);
+    const int copy = maker_.add(value.instruction(), frame, frame);
+    copies_.emplace(id, copy);
+    return copy;
+}
+
+int Substituter::restate_reduction(int id, const Substitution& change, Memo& memo) {
+    if (graph_.values[id].op == Op::scan) return restate_scan(id, change);
     Value value = graph_.values[id];
     const bool is_pinned = pinned_.contains(value.node) || !maker_.fuses();
     const auto reframing =
@@ -188,21 +224,41 @@ int Substituter::restate_reduction(int id, const Substitution& change) {
     }
     if (reframing->slices[0].keeps(varying_axes(graph_.shape(value.domain)))) return id;
 
-    int elements = -1;
-    for (const Substitution& slice : reframing->slices) {
-        Memo memo;
-        const int term = restate(value.operands[0], slice, memo);
-        if (term < 0) return -1;
+    if (value.is_follower()) {
+        value.operands[0] = restate(value.operands[0], change, memo);
+        if (value.operands[0] < 0) return -1;
         maker_.set_node(value.node);
-        elements = elements < 0 ? term : maker_.apply(value.mode, value.type, {elements, term});
+    } else {
+        const std::vector<int> terms = restate_terms(value, reframing->slices);
+        if (terms.empty()) return -1;
+        std::ranges::copy(terms, value.operands.begin());
     }
     const Shape& domain = reframing->slices[0].to;
-    value.operands[0] = elements;
     value.reduced = reframing->reduced;
     const int copy =
         maker_.add(value.instruction(), graph_.intern(without(domain, value.reduced)), graph_.intern(domain));
-    copies_.emplace(id, copy);
+    if (!value.is_follower()) copies_.emplace(id, copy);
     return copy;
+}
+
+std::vector<int> Substituter::restate_terms(const Value& reduction, std::span<const Substitution> slices) {
+    std::vector<Fields> totals;
+    for (const Substitution& slice : slices) {
+        Memo memo;
+        Fields own;
+        for (const int term : reduction.terms()) {
+            own.push_back(restate(term, slice, memo));
+            if (own.back() < 0) return {};
+        }
+        maker_.set_node(reduction.node);
+        if (reduction.has_fields() || totals.empty()) {
+            totals.push_back(std::move(own));
+        } else {
+            totals[0][0] = maker_.apply(reduction.mode, reduction.type, {totals[0][0], own[0]});
+        }
+    }
+    return totals.size() == 1 ? totals[0]
+                              : merge_totals(maker_, *find_reducer(reduction.reducer), totals, reduction.type);
 }
 
 int Substituter::add_spill(DataType type, std::int64_t elements, int node, std::string_view why) {

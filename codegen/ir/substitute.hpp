@@ -52,7 +52,10 @@ private:
     using Memo = std::unordered_map<int, int>;
     int restate(int value, const Substitution& change, Memo& memo);
     int restate_operation(int id, const Substitution& change, Memo& memo);
-    int restate_reduction(int id, const Substitution& change);
+    int restate_reduction(int id, const Substitution& change, Memo& memo);
+    /// A reduction's terms over each of these slices of its domain, combined. Empty when the work runs out.
+    std::vector<int> restate_terms(const Value& reduction, std::span<const Substitution> slices);
+    int restate_scan(int id, const Substitution& change);
     void note_copy(int value, int copy, const Substitution& change);
     int through_memory(int value, const Substitution& change, std::string_view why);
 
@@ -67,6 +70,9 @@ private:
     std::set<std::pair<int, int>> copies_;                   // a reduction, and another form of it
     std::unordered_map<int, std::vector<int>> whole_copies_;
 };
+
+/// The axis that a coordinate is, with no offset or step, if no other coordinate varies along it; else -1.
+int lone_axis(const Window& coordinates, int coordinate);
 
 /// Row-major strides over a shape's greatest extents, applied to coordinates.
 Affine flatten(const Window& coordinates, const Shape& shape);

@@ -20,12 +20,25 @@ BodyTraits traits_of(const Kernel& kernel) {
     BodyTraits traits{.is_batch_invariant = kernel.is_batch_invariant};
     const auto words = [](const Kernel::Step& step) { return size_of(register_of(step.type)) / 4; };
     for (const Kernel::Step& step : kernel.body) {
-        if (step.axes != 0) traits.cost += ir::cost_of(step);
+        if (step.axes != 0 || step.has_fields()) traits.cost += ir::cost_of(step);
         if (step.axes != 0) traits.costliest_step = std::max(traits.costliest_step, ir::cost_of(step));
-        if (step.is_reduction()) traits.accumulator_words += words(step);
+        if (step.is_reduction() && !step.is_follower()) {
+            traits.accumulator_words += words(step);
+            for (const int term : step.terms().subspan(1)) traits.accumulator_words += words(kernel.body[term]);
+            traits.most_fields = std::max(traits.most_fields, static_cast<int>(step.terms().size()));
+        }
         if (step.op == ir::Op::reduce) traits.sweeps = std::max(traits.sweeps, step.sweep);
         traits.has_wide_values |= words(step) == 2;
     }
+    for (const Kernel::Step& step : kernel.body) {
+        if (step.op != ir::Op::scan) continue;
+        const int board = kernel.body[step.operands.back()].source;
+        const std::int64_t own = board < 0 ? 0 : kernel.operands[board].spill_elements;
+        traits.board_words = traits.scans ? std::min(traits.board_words, own) : own;
+        traits.scans = true;
+    }
+    if (traits.scans) return traits;
+
     for (const Kernel::Store& store : kernel.stores) {
         const Kernel::Step& step = kernel.body[store.step];
         const bool covers_row =

@@ -10,7 +10,8 @@ namespace hipfuse {
 ///
 /// The body runs at every point of `domain`. A `reduce` in it covers the row axes, and its result serves the
 /// whole row; the reductions part the body into sweeps over the row. A store of a `partial` covers whatever
-/// one group has seen, and a later kernel finishes it.
+/// one group has seen, and a later kernel finishes it. A kernel with a `scan` has one row axis, and no other
+/// kind of reduction.
 struct Kernel {
     struct Operand {
         int buffer = -1;  // a tensor, or from the number of tensors on, in the workspace; -1 for an index
@@ -60,6 +61,9 @@ struct BodyTraits {
     int sweeps = 1;                // over the row
     int kept_words = 0;            // registers per element that carry the row from one sweep to the next
     int accumulator_words = 0;     // registers per output of all reductions together
+    int most_fields = 1;           // in the total of any one reduction
+    bool scans = false;
+    std::int64_t board_words = 0;  // that each of the scans has
     bool has_wide_values = false;  // any of 64 bits
     bool is_batch_invariant = false;
 };

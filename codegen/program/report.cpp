@@ -35,6 +35,7 @@ std::string describe_schedule(const Variant& variant) {
     }
     std::ranges::reverse(parts);
     if (variant.peel > 0) parts.push_back(fmt::format("peeled to {}", variant.peel));
+    if (variant.chain_levels > 0) parts.push_back(fmt::format("chained in radix {}", variant.chain_radix));
     if (variant.cluster > 1) parts.push_back(fmt::format("clusters of {}", variant.cluster));
     return fmt::format("{}", fmt::join(parts, "; "));
 }

@@ -178,6 +178,16 @@ void plan_reduction_loops(const Problem& problem, Schedule& schedule) {
 
 }  // namespace
 
+void tune_for_cpu_memory(const Problem& problem, Schedule& schedule) {
+    if (schedule.kind != "transpose" && stores_in_order(problem.geometry, schedule))
+        schedule.narrowest_streamed = narrowest_streamed(problem, schedule.pack);
+    if (problem.geometry.points() < large_points) schedule.steps_ahead = 0;
+    if (schedule.steps_ahead == 0 && gains_by_prefetching(problem, schedule))
+        schedule.bytes_ahead = 64 * problem.target.vector_bytes;
+    schedule.prefetches_next_row = gains_by_next_row(problem, schedule);
+    schedule.bundles = !schedule.interleaves;  // both at once need too many registers
+}
+
 Schedule plan_cpu(const Problem& problem) {
     Schedule schedule{"pointwise"};
     schedule.pack = pack_width(problem);
@@ -187,13 +197,7 @@ Schedule plan_cpu(const Problem& problem) {
         plan_pointwise_loops(problem, schedule);
         add_remaining_axes(problem.geometry, schedule);
     }
-    if (schedule.kind != "transpose" && stores_in_order(problem.geometry, schedule))
-        schedule.narrowest_streamed = narrowest_streamed(problem, schedule.pack);
-    if (problem.geometry.points() < large_points) schedule.steps_ahead = 0;
-    if (schedule.steps_ahead == 0 && gains_by_prefetching(problem, schedule))
-        schedule.bytes_ahead = 64 * problem.target.vector_bytes;
-    schedule.prefetches_next_row = gains_by_next_row(problem, schedule);
-    schedule.bundles = !schedule.interleaves;  // both at once need too many registers
+    tune_for_cpu_memory(problem, schedule);
     return schedule;
 }
 

@@ -16,7 +16,10 @@ Schedule plan_transpose(const Problem& problem, const std::vector<int>& crossing
 bool needs_slabs(const Problem& problem, const Schedule& direct);
 std::optional<Schedule> plan_slabs(const Problem& problem);
 Schedule plan_reduction(const Problem& problem);
+Schedule plan_scan(const Problem& problem);
 Schedule plan_cpu(const Problem& problem);
+/// Sets a CPU's prefetches, and the stores that skip its caches.
+void tune_for_cpu_memory(const Problem& problem, Schedule& schedule);
 Schedule plan_invariant(const Problem& problem);
 ir::AxisMask invariant_axes_to_split(const Problem& problem);
 
@@ -36,6 +39,9 @@ void share_out_split_axes(const Problem& problem, Schedule& schedule);
 
 /// Adds the axes that no run has yet: a run for the reduced ones, then one for the rest.
 void add_remaining_axes(const Geometry& geometry, Schedule& schedule);
+
+/// How many groups further on a GPU's group should ask for memory; 0 if the loads fit the cache anyway.
+int groups_to_look_ahead(const Problem& problem, const Schedule& schedule);
 
 std::int64_t count_groups(const Geometry& geometry, const Schedule& schedule);
 

@@ -13,8 +13,6 @@ namespace {
 constexpr int longest_short_axis = 8;
 // Bytes that a lane should have on their way when it only reads.
 constexpr double bytes_in_flight = 64;
-// How far ahead of its loads a group asks for memory, as a share of the cache. Much more is evicted unread.
-constexpr double share_ahead = 0.115;
 // Registers of a lane that may hold its part of a row between sweeps.
 constexpr int row_registers = 32;
 
@@ -74,6 +72,8 @@ public:
 
 private:
     int lead() const { return short_axis_ > 1 ? 1 : 0; }
+    /// Totals with several fields cost more to merge, so a lane should take more elements for each merge.
+    int merge_factor() const { return problem_.body.most_fields > 1 && !revisits() ? 2 : 1; }
     bool revisits() const { return problem_.body.sweeps > 1 || is_hosting_; }
     std::int64_t extent(const std::vector<int>& axes) const { return geometry_.extent_of(axes).bound; }
     int kept_words() const { return std::max(problem_.body.kept_words, 1) + (is_hosting_ ? 1 : 0); }
@@ -96,12 +96,8 @@ private:
         for (const Run& run : schedule_.runs) held *= run.factors.per_lane();
         const bool has_wide_loads =
             short_axis_ == 1 && schedule_.runs[0].factors.vector * traffic_.narrowest >= 8;
-        const double loaded = traffic_.loaded * static_cast<double>(geometry_.points());
-        if (!has_wide_loads || (held < 24 && schedule_.cluster == 1) || 2 * loaded < cache_bytes(target_))
-            return;
-        const auto clusters = static_cast<double>(count_groups(geometry_, schedule_)) / schedule_.cluster;
-        schedule_.groups_ahead =
-            static_cast<int>(share_ahead * cache_bytes(target_) / loaded * clusters) * schedule_.cluster;
+        if (has_wide_loads && (held >= 24 || schedule_.cluster > 1))
+            schedule_.groups_ahead = groups_to_look_ahead(problem_, schedule_);
     }
 
     /// The vector on the leading axes. After a short axis it is as many of those as make whole accesses.
@@ -126,8 +122,8 @@ private:
     int streaming_unroll(int vector) const {
         const double bytes =
             std::max(revisits() ? traffic_.per_point() : traffic_.loaded, 1.0) * vector * short_axis_;
-        const int most = std::max((short_axis_ > 1 ? 64 : 32) / (vector * short_axis_), 1);
-        return std::clamp(power_of_two_above(std::llround(bytes_in_flight / bytes)), 1, std::min(most, 16));
+        const int most = std::max((short_axis_ > 1 ? 64 : 32 * merge_factor()) / (vector * short_axis_), 1);
+        return std::clamp(power_of_two_above(std::llround(merge_factor() * bytes_in_flight / bytes)), 1, std::min(most, 16));
     }
 
     int resident_unroll(int vector) const {
@@ -193,7 +189,7 @@ private:
         const bool rows_are_few = rows <= target_.compute_units && (is_hosting_ || !is_split_);
         if (!revisits() || !fit_resident(row, vectors, rows_are_few)) {
             const int lanes = rows_are_few || revisits() ? resident_lanes(unroll * row.vector) : usual_lanes;
-            if (!fit(row, vectors, rows_are_few ? 1 : std::max(unroll / 2, 1), 2 * unroll, lanes)) {
+            if (!fit(row, vectors, rows_are_few ? 1 : std::max(unroll * merge_factor() / 2, 1), 2 * unroll / merge_factor(), lanes)) {
                 row.lanes = lanes;
                 row.unroll = unroll;
                 // Fewer rows are then under way at once, so more of each is in cache when it is read again.

@@ -9,6 +9,8 @@ namespace hipfuse {
 namespace {
 
 constexpr std::int64_t kibibyte = 1024;
+// How far ahead of its loads a group asks for memory, as a share of the cache. Much more is evicted unread.
+constexpr double share_ahead = 0.115;
 
 /// A first pass over the outer reduced axes alone reads whole lines where the inner ones are short.
 ir::AxisMask first_pass_axes(const Geometry& geometry) {
@@ -53,7 +55,8 @@ RunCounts count_run(const Geometry& geometry, const Schedule& schedule, int id) 
     const Run& run = schedule.runs[id];
     const Size extent = geometry.extent_of(run.axes);
     const std::int64_t slack = id == 0 && schedule.peel > 0 ? schedule.peel - 1 : 0;
-    const bool is_row = geometry.axes[run.axes[0]].is_row;
+    // The groups of a chain share out its row as they would any other run.
+    const bool is_row = geometry.axes[run.axes[0]].is_row && schedule.chain_radix == 0;
     const std::int64_t limit = is_row ? (id == schedule.fastest_run ? schedule.cluster : 1) : run.max_groups;
     const auto count = [&](std::int64_t length) {
         const std::int64_t tiles = std::max<std::int64_t>(ceil_div(length + slack, run.factors.span()), 1);
@@ -80,6 +83,14 @@ std::int64_t count_groups(const Geometry& geometry, const Schedule& schedule) {
     for (int run = 0; run < std::ssize(schedule.runs); ++run)
         groups *= count_run(geometry, schedule, run).groups.bound;
     return groups;
+}
+
+int groups_to_look_ahead(const Problem& problem, const Schedule& schedule) {
+    const Geometry& geometry = problem.geometry;
+    const double loaded = traffic_of(geometry).loaded * static_cast<double>(geometry.points());
+    if (2 * loaded < cache_bytes(problem.target)) return 0;
+    const auto clusters = static_cast<double>(count_groups(geometry, schedule)) / schedule.cluster;
+    return static_cast<int>(share_ahead * cache_bytes(problem.target) / loaded * clusters) * schedule.cluster;
 }
 
 void add_remaining_axes(const Geometry& geometry, Schedule& schedule) {
@@ -136,6 +147,7 @@ void share_out_split_axes(const Problem& problem, Schedule& schedule) {
 Schedule choose_schedule(const Problem& problem) {
     const bool has_rows = !axes_where(problem.geometry, &Geometry::Axis::is_row).empty();
     const bool has_split = !axes_where(problem.geometry, &Geometry::Axis::is_split).empty();
+    if (problem.body.scans && has_rows) return plan_scan(problem);
     if (problem.body.is_batch_invariant && (has_rows || has_split)) return plan_invariant(problem);
     if (problem.target.backend == Backend::cpu) return plan_cpu(problem);
     if (has_rows && has_split) return plan_reduction(problem);
@@ -154,8 +166,8 @@ void take_turns(const Problem& problem, Schedule& schedule, bool& last_ran_forwa
     if (problem.target.backend == Backend::cpu ||
         total_bytes(problem.geometry) <= cache_bytes(problem.target))
         return;
-    // A group's rank in its cluster is the hardware's.
-    schedule.runs_backward = last_ran_forward && schedule.cluster == 1;
+    // A group's rank in its cluster is the hardware's, and a chain has one direction.
+    schedule.runs_backward = last_ran_forward && schedule.cluster == 1 && schedule.chain_radix == 0;
     last_ran_forward = !schedule.runs_backward;
 }
 
@@ -170,6 +182,7 @@ void limit_partials(const Geometry& geometry, Schedule& schedule, std::int64_t m
 }
 
 ir::AxisMask axes_to_split(const Problem& problem) {
+    if (problem.body.scans) return 0;
     if (problem.body.is_batch_invariant) return invariant_axes_to_split(problem);
     const Geometry& geometry = problem.geometry;
     const Schedule schedule = choose_schedule(problem);
@@ -203,7 +216,7 @@ ir::AxisMask axes_to_split(const Problem& problem) {
 bool can_host_partials(const Problem& problem) {
     const Geometry& geometry = problem.geometry;
     const std::int64_t row = geometry.extent_of(axes_where(geometry, &Geometry::Axis::is_row)).bound;
-    return problem.target.backend != Backend::cpu && geometry.axes[0].is_row && row < geometry.points() &&
+    return problem.target.backend != Backend::cpu && !problem.body.scans && geometry.axes[0].is_row && row < geometry.points() &&
            row * std::max(problem.body.kept_words, 2) <= 2 * max_hosting_row &&
            crossing_operands(geometry).empty();
 }

@@ -50,6 +50,7 @@ struct Schedule {
     int pack = 1;           // elements of the first run in one SIMD value
     int peel = 0;           // the first run starts early, at a multiple of this many of the anchor's elements
     int cluster = 1;        // groups that share a row
+    int chain_radix = 0;  // if the groups along a scan's row form a chain
 
     std::vector<Staging> stagings;
     std::vector<int> slabs;       // operands that are copied to or from shared memory as they lie
@@ -76,10 +77,16 @@ struct Schedule {
     void add(std::vector<int> axes, Factors factors = {}, std::int64_t loop = 1);
 };
 
-/// The shared memory by which the groups of a cluster signal one another.
+/// The shared memory by which the groups of a cluster signal one another, or a group learns its ticket.
 inline constexpr int mailbox_bytes = 16;
 
+/// The start of a scan's board, where groups take their tickets. It has a cache line to itself.
+inline constexpr int ticket_words = 16;
+
 Schedule choose_schedule(const Problem& problem);
+
+/// The 64-bit words that each scan of the kernel needs to form a chain; 0 if it is better off without.
+std::int64_t board_words(Problem problem);
 
 /// Has every other large kernel of a graph run backward, so that each starts on what is still in cache.
 void take_turns(const Problem& problem, Schedule& schedule, bool& last_ran_forward);

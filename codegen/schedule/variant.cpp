@@ -31,6 +31,7 @@ public:
         variant.bundles = schedule_.bundles && schedule_.pack > 1;
         variant.anchor = schedule_.peel > 0 ? geometry_.anchor : 0;
         variant.cluster = schedule_.cluster;
+        variant.chain_radix = schedule_.chain_radix;
         variant.groups_ahead = schedule_.groups_ahead;
         variant.turns_back = schedule_.turns_back;
         variant.runs_backward = schedule_.runs_backward;
@@ -102,6 +103,9 @@ private:
         for (std::size_t id = 0; id < counts.size(); ++id) {
             const Geometry::Axis& axis = geometry_.axes[schedule_.runs[id].axes[0]];
             groups = groups * counts[id].groups;
+            if (axis.is_row && schedule_.chain_radix > 0) {
+                for (std::int64_t last = counts[id].groups.bound - 1; last > 0; last /= schedule_.chain_radix) ++variant.chain_levels;
+            }
             if (axis.is_split) instance_.partials = instance_.partials * counts[id].groups;
             if (axis.is_row || axis.is_split) trips[axis.is_row ? 0 : 1] *= counts[id].loop.bound;
             largest = std::max(
@@ -340,7 +344,8 @@ private:
                 slots = std::max(slots, variant.lanes / std::max(wave / stride, 1));
             }
             stride *= run.factors.lanes;
-            if (!run.is_split) values *= run.is_row && !has_split_run() ? 1 : run.factors.per_lane();
+            const int along_row = problem_.body.scans ? run.factors.unroll : 1;
+            if (!run.is_split) values *= run.is_row && !has_split_run() ? along_row : run.factors.per_lane();
         }
         const int cluster_slots = variant.cluster > 1 ? variant.cluster * variant.lanes /
                                                             variant.runs[schedule_.fastest_run].factors.lanes

@@ -104,6 +104,8 @@ struct Variant {
     int peel = 0;
     int anchor = 0;
     int cluster = 1;
+    int chain_radix = 0;
+    int chain_levels = 0;  // digits in the place of a group along a scan's row; 0 if it has the row to itself
     int groups_ahead = 0;
     int index_bits = 32;
     int numbers = 0;  // run-time slots
@@ -125,7 +127,7 @@ struct Variant {
     bool operator==(const Variant&) const = default;
 
     int shared_bytes() const {
-        return staging_bytes + 2 * (combine_bytes + cluster_bytes) + (cluster > 1 ? mailbox_bytes : 0);
+        return staging_bytes + 2 * (combine_bytes + cluster_bytes) + (cluster > 1 || (chain_levels > 0 && pack == 1) ? mailbox_bytes : 0);
     }
 };
 

@@ -125,6 +125,12 @@ enum class ReductionMode {
     NORM1 = 7,
     NORM2 = 8,
     MUL_NO_ZEROS = 9,
+
+    // Not in hipDNN.
+    ARGMAX = 100,
+    ARGMIN = 101,
+    VAR = 102,
+    LOGSUMEXP = 103,
 };
 
 /// What a gather or a scatter makes of an index that is not on its axis. Neither touches memory there.

@@ -28,6 +28,10 @@ std::vector<Case> conversion_cases();
 std::vector<Case> reduction_cases();
 /// Shapes and layouts that call for each kind of schedule.
 std::vector<Case> schedule_cases();
+/// The reducers with several fields, in each kind of schedule.
+std::vector<Case> reducer_cases();
+/// Scans along rows and columns, short and long.
+std::vector<Case> scan_cases();
 
 /// Layouts that call for slabs, and graphs that outgrow the cache. Each is just large enough for the target.
 std::vector<Case> slab_cases(const Target& target);

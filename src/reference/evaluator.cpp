@@ -222,8 +222,9 @@ void Evaluator::satisfy(Demands demands) {
             for (const int input : node.inputs)
                 job.inputs.push_back(trace_cone(graph_, producers_, input, false, rounding_));
         }
-        if (is_addressing(node) ? advance_addressing(job, demands) : advance_reduction(job, demands))
-            stack.pop_back();
+        const bool is_done = is_addressing(node) ? advance_addressing(job, demands)
+                             : std::holds_alternative<ScanOp>(node.op) ? advance_scan(job, demands) : advance_reduction(job, demands);
+        if (is_done) stack.pop_back();
     }
 }
 
@@ -234,6 +235,24 @@ bool Evaluator::advance_reduction(Job& job, Demands& demands) {
     }
     reduce(job.tensor, job.indices, job.inputs[0]);
     return true;
+}
+
+bool Evaluator::advance_scan(Job& job, Demands& demands) {
+    Prefixes& prefixes = prefixes_.try_emplace(job.tensor, graph_, graph_.nodes[producers_[job.tensor]]).first->second;
+    const Cone& input = job.inputs[0];
+    if (job.phase++ == 0 && input.has_demands) {
+        Batch batch(*this, input);
+        prefixes.list_terms(job.indices, [&](Prefixes::Indices terms) { batch.add_demands(terms, demands); });
+        return false;
+    }
+    const auto terms_at = [&](Prefixes::Indices terms) { return run_cone(input, terms); };
+    for (const auto& [index, total] : prefixes.evaluate(job.indices, rounding_, terms_at)) remember_total(job.tensor, index, total);
+    return true;
+}
+
+void Evaluator::remember_total(int tensor, std::int64_t index, const Interval& total) {
+    Interval& value = remembered_[tensor][index] = settle(convert(graph_.tensors[tensor].type, total), rounding_);
+    value.is_inherited = total.is_inherited;
 }
 
 bool Evaluator::advance_addressing(Job& job, Demands& demands) {
@@ -346,12 +365,7 @@ void Evaluator::reduce(int tensor, const Indices& indices, const Cone& input) {
         std::int64_t element = task * task_terms / length;
         for (const Reducer& partial : partials[task]) totals[element++].merge(partial);
     }
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-        const Interval total = totals[i].result(rounding_);
-        Interval& value = remembered_[tensor][indices[i]] =
-            settle(convert(graph_.tensors[tensor].type, total), rounding_);
-        value.is_inherited = total.is_inherited;
-    }
+    for (std::size_t i = 0; i < indices.size(); ++i) remember_total(tensor, indices[i], totals[i].result(rounding_));
     work_ += all_terms.size() * std::ssize(input.steps);
 }
 

@@ -10,10 +10,11 @@
 #include "src/reference/cone.hpp"
 #include "src/reference/host_tensor.hpp"
 #include "src/reference/interval.hpp"
+#include "src/reference/prefixes.hpp"
 
 namespace hipfuse::reference {
 
-/// Evaluates chosen elements of a graph's outputs, and only what they depend on. Each element of a reduction
+/// Evaluates chosen elements of a graph's outputs, and only what they depend on. Each element of a reduction, a scan
 /// or an addressing node is worked out once, and remembered. A node that reads a graph output gets what
 /// `tensors` holds for it.
 class Evaluator {
@@ -37,9 +38,11 @@ private:
     void satisfy(Demands demands);
     /// Each takes a job one phase on, and says whether it is done. If not, it may make demands.
     bool advance_reduction(Job& job, Demands& demands);
+    bool advance_scan(Job& job, Demands& demands);
     bool advance_addressing(Job& job, Demands& demands);
     void remember_picks(int tensor, const std::vector<Pick>& picks,
                         const std::vector<std::vector<Interval>>& values);
+    void remember_total(int tensor, std::int64_t index, const Interval& total);
     Demands demands_of_reduction(int tensor, const Indices& indices, const Cone& input);
     void reduce(int tensor, const Indices& indices, const Cone& input);
 
@@ -48,6 +51,7 @@ private:
     Rounding rounding_;
     std::vector<int> producers_;
     std::vector<std::unordered_map<std::int64_t, Interval>> remembered_;  // by tensor, then index
+    std::map<int, Prefixes> prefixes_;  // of the scans, by tensor
     std::int64_t work_ = 0;
 };
 

@@ -67,6 +67,10 @@ int GraphBuilder::reduce(ReductionMode mode, int input, const Dims& dims, DataTy
     return add_node({.op = ReductionOp{mode}, .inputs = {input}}, type, dims);
 }
 
+int GraphBuilder::scan(ReductionMode mode, int input, std::int64_t axis, DataType type) {
+    return add_node({.op = ScanOp{mode, axis}, .inputs = {input}}, type, Dims(tensor(input).dims));
+}
+
 int GraphBuilder::address(Op op, const std::vector<int>& inputs, const Dims& dims, DataType type) {
     return add_node({.op = std::move(op), .inputs = inputs},
                     type == DataType::NOT_SET ? tensor(inputs[0]).type : type, dims);

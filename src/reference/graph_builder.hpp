@@ -34,6 +34,7 @@ public:
         return apply(PointwiseOp{mode}, inputs, type);
     }
     int reduce(ReductionMode mode, int input, const Dims& dims, DataType type = DataType::NOT_SET);
+    int scan(ReductionMode mode, int input, std::int64_t axis, DataType type = DataType::NOT_SET);
     /// A view, a gather or a scatter, by default of its first input's type.
     int address(Op op, const std::vector<int>& inputs, const Dims& dims, DataType type = DataType::NOT_SET);
 

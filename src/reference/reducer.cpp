@@ -2,6 +2,7 @@
 
 #include <bit>
 
+
 #include "src/reference/arithmetic.hpp"
 
 namespace hipfuse::reference {
@@ -42,6 +43,10 @@ Reducer::Reducer(ReductionMode mode, DataType compute_type)
     } else if (mode == R::MAX || mode == R::AMAX) {
         kind_ = Kind::greatest;
         if (mode == R::MAX) total_ = Interval::of(whole_range(type_).low);
+    } else if (mode == R::ARGMAX || mode == R::ARGMIN || mode == R::VAR || mode == R::LOGSUMEXP) {
+        kind_ = Kind::statistic;
+        if (mode == R::VAR) statistic_ = Variance();
+        if (mode == R::LOGSUMEXP) statistic_ = LogSumExp();
     }
 }
 
@@ -83,6 +88,10 @@ void Reducer::add_to_product(const Interval& term) {
     downward_ *= std::min(static_cast<double>(size.low), 1.0);
 }
 
+void Reducer::add_to_statistic(const Interval& term) {
+    std::visit([&]<class Statistic>(Statistic& own) { own.merge(Statistic(term)); }, statistic_);
+}
+
 void Reducer::add(std::span<const Interval> terms) {
     count_ += static_cast<std::int64_t>(terms.size());
     for (const Interval& element : terms) {
@@ -94,6 +103,7 @@ void Reducer::add(std::span<const Interval> terms) {
             case Kind::product: add_to_product(term_of(element)); break;
             case Kind::least: total_ = minimum(total_, element); break;
             case Kind::greatest: total_ = maximum(total_, term_of(element)); break;
+            case Kind::statistic: add_to_statistic(mode_ == R::ARGMIN ? negate(element) : element); break;
         }
     }
 }
@@ -117,6 +127,9 @@ void Reducer::merge(const Reducer& other) {
             break;
         case Kind::least: total_ = minimum(total_, other.total_); break;
         case Kind::greatest: total_ = maximum(total_, other.total_); break;
+        case Kind::statistic:
+            std::visit([&]<class Statistic>(Statistic& own) { own.merge(std::get<Statistic>(other.statistic_)); }, statistic_);
+            break;
     }
 }
 
@@ -145,11 +158,8 @@ Interval Reducer::floating_sum(const Precision& precision) const {
         result = precision.within({sum.low / count, sum.high / count, true, sum.has_nan}, 0,
                                   error / count + precision.least_subnormal);
     } else if (mode_ == R::NORM2) {
-        const Real underflow =
-            precision.rounding == Rounding::permitted ? count * precision.least_subnormal : 0;
-        result = precision.within({std::sqrt(std::max(sum.low - underflow, 0.0L)),
-                                   std::sqrt(sum.high + underflow), true, sum.has_nan},
-                                  precision.relative, 0);
+        return precision.within({std::sqrt(sum.low), std::sqrt(sum.high), true, sum.has_nan}, precision.relative,
+                                sum.high == 0 ? 0 : precision.least_subnormal);
     } else {
         result = is_representable ? convert(precision.type, sum) : precision.within(sum, 0, error);
     }
@@ -186,7 +196,9 @@ Interval Reducer::result(Rounding rounding) const {
                  : kind_ == Kind::sum ? floating_sum(precision)
                                       : floating_product(precision);
     }
-    result = convert(type_, either_zero(result));
+    if (kind_ == Kind::statistic)
+        result = std::visit([&](const auto& own) { return own.result(Precision(type_, rounding)); }, statistic_);
+    if (mode_ != R::ARGMAX && mode_ != R::ARGMIN) result = convert(type_, either_zero(result));
     result.is_inherited = !terms_are_exact_;
     return result;
 }

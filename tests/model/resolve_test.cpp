@@ -204,7 +204,7 @@ Names reductions_accepted_in(DataType type) {
 TEST_CASE("each compute type allows the modes that the semantics list") {
     for (const DataType type : {FLOAT, DOUBLE, HALF, BFLOAT16}) {
         CHECK(modes_accepted_in(type).size() == 70);
-        CHECK(reductions_accepted_in(type).size() == 9);
+        CHECK(reductions_accepted_in(type).size() == 13);
     }
     Names modes{"identity", "binary_select", "gen_index", "bitcast", "wrap"};
     for (const DataType type : {INT8, UINT8, INT16, UINT16, FP8_E4M3, FP8_E5M2_FNUZ}) {
@@ -214,7 +214,7 @@ TEST_CASE("each compute type allows the modes that the semantics list") {
     modes.insert({"cmp_eq", "cmp_neq", "cmp_ge", "cmp_gt", "cmp_le", "cmp_lt", "logical_and", "logical_or",
                   "logical_not", "min", "max"});
     CHECK(modes_accepted_in(BOOLEAN) == modes);
-    CHECK(reductions_accepted_in(BOOLEAN) == Names{"min", "max"});
+    CHECK(reductions_accepted_in(BOOLEAN) == Names{"min", "max", "argmax", "argmin"});
     modes.insert({"abs",
                   "neg",
                   "add",
@@ -239,7 +239,7 @@ TEST_CASE("each compute type allows the modes that the semantics list") {
     for (const DataType type : {INT32, INT64, UINT32, UINT64}) {
         CHECK(modes_accepted_in(type) == modes);
         CHECK(reductions_accepted_in(type) ==
-              Names{"add", "mul", "min", "max", "amax", "norm1", "mul_no_zeros"});
+              Names{"add", "mul", "min", "max", "amax", "norm1", "mul_no_zeros", "argmax", "argmin"});
     }
     REFUSED(s.last.op = PointwiseOp{PointwiseMode::BITWISE_NOT}, GRAPH_NOT_SUPPORTED, "\"last\"",
             "use int32 or int64 or uint32");

@@ -5,7 +5,7 @@
 #include "tests/device/campaign/campaign.hpp"
 #include "tests/device/campaign/edited_device.hpp"
 #include "tests/device/campaign/invariance.hpp"
-#include "tests/simulator/gpu/device.hpp"
+#include "tests/simulator/runners.hpp"
 #include "tests/views/examples/examples.hpp"
 
 using namespace hipfuse;
@@ -13,29 +13,6 @@ using namespace hipfuse::reference;
 using namespace hipfuse::testing;
 
 namespace {
-
-/// On a machine this small, small graphs get the schedules of large ones, and need several launches.
-Target shrunk(const char* name) {
-    Target target = gpu_target(name);
-    target.name += " (shrunk)";
-    target.compute_units = 2;
-    target.max_groups = 64;
-    return target;
-}
-
-/// Cases take the targets and the orders of lanes by turns.
-Runner simulating(std::vector<Target> targets) {
-    return [targets = std::move(targets)](const Case& test_case, std::uint64_t index) {
-        const Target& target = targets[index % targets.size()];
-        const auto order = static_cast<simulator::Order>(index / targets.size() % 3);
-        Trial trial = run_trial(test_case, simulator::make_device(target, order), {.guard_bytes = 0});
-        if (!trial.fault.empty()) {
-            trial.fault =
-                fmt::format("on {} with {}-byte vectors, {}", target.name, target.vector_bytes, trial.fault);
-        }
-        return trial;
-    };
-}
 
 Runner wave_32() { return simulating({gpu_target("sm_90"), shrunk("sm_90"), shrunk("gfx1100")}); }
 Runner wave_64() { return simulating({gpu_target("gfx942"), shrunk("gfx942")}); }
