@@ -111,11 +111,9 @@ private:
             return is_resident && context_.variant.accesses[kernel_.body[step].source].is_early;
         });
         if (is_resident) prefetch();
-        std::vector<std::vector<int>> roots;
-        for (int sweep = 0; sweep < context_.variant.sweeps; ++sweep) roots.push_back(roots_of(sweep));
-        Stash stash(context_, values_, roots);
+        StashPrinter stash(context_, values_);
         for (int sweep = 0; sweep < context_.variant.sweeps; ++sweep)
-            print_sweep(sweep, roots[sweep], is_resident, partials, stash);
+            print_sweep(sweep, is_resident, partials, stash);
         store_tile(context_, values_, loads_, row_stores_);
     }
 
@@ -165,24 +163,14 @@ private:
         }
     }
 
-    /// The steps whose values a sweep reduces or stores.
-    std::vector<int> roots_of(int sweep) const {
-        std::vector<int> roots;
-        for (const int step : steps_where(Op::reduce, sweep + 1)) add_terms(step, roots);
-        if (sweep + 1 < context_.variant.sweeps) return roots;
-        for (const int step : steps_where(Op::partial)) add_terms(step, roots);
-        for (const Kernel::Store& store : element_stores_) roots.push_back(store.step);
-        return roots;
-    }
-
     void compute_in_step(const std::vector<int>& roots) {
         for (const int step : values_.needed_by(roots)) {
             for (const Element& element : tile_.elements(values_.varies(step))) values_.at(step, element);
         }
     }
 
-    void print_sweep(int sweep, const std::vector<int>& roots, bool is_resident, Accumulators& partials,
-                     Stash& stash) {
+    void print_sweep(int sweep, bool is_resident, Accumulators& partials, StashPrinter& stash) {
+        const std::vector<int> roots = roots_of_sweep(kernel_, sweep, context_.variant.sweeps);
         const bool is_last = sweep + 1 == context_.variant.sweeps;
         const std::vector<int> reductions = steps_where(Op::reduce, sweep + 1);
         loads_.begin_sweep(sweep);

@@ -4,12 +4,10 @@
 
 namespace hipfuse::emit {
 
-/// Keeps one value of a row on a CPU's stack, so that later sweeps need not compute it again. It is the one
-/// that saves the most.
-class Stash {
+/// Declares the array for the variant's stash, if it has one, and fills and reads it.
+class StashPrinter {
 public:
-    /// `roots` are the steps that each sweep reduces or stores.
-    Stash(const Context& context, Values& values, const std::vector<std::vector<int>>& roots);
+    StashPrinter(const Context& context, Values& values);
 
     /// Both are called for each tile of each sweep.
     void save(int sweep);
@@ -20,8 +18,7 @@ private:
 
     const Context& context_;
     Values& values_;
-    int step_ = -1;
-    int first_sweep_ = 0;
+    Stash stash_;
     std::string array_;
 };
 

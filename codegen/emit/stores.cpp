@@ -129,7 +129,6 @@ private:
         return tile_.has_partial_vectors(0) ? tile_.extent(0) - tile_.position(0, element) : context_.variant.pack;
     }
 
-    /// Whole packs go in twos where they can, as a narrow type then fills a register.
     bool write_whole_pack(const Element& element) {
         if (access_.chunk.run != 0 || access_.ways > 1 || !is_whole(element)) return false;
         const int pack = context_.variant.pack;
@@ -137,9 +136,8 @@ private:
         Element second = element;
         const bool is_first = element[0] / pack % 2 == 0;
         (is_first ? second : first)[0] += is_first ? pack : -pack;
-        const bool is_pair = second[0] < tile_.factors(0).per_lane() && is_whole(second) &&
-                             access_.runs[0].segments.size() == 1 &&
-                             access_.runs[0].segments[0].extent.is(0) && access_.repeats.empty();
+        const bool is_pair =
+            access_.pairs_packs && second[0] < tile_.factors(0).per_lane() && is_whole(second);
         const std::string where = address(element, tile_.offset(access_.runs, element));
         loads_.prefetch_lines(store_.operand, 0, element, where);
         if (is_pair && is_first) return true;

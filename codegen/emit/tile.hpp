@@ -11,8 +11,6 @@ namespace hipfuse::emit {
 /// One of the points that a lane holds at once: for each run, unroll step x vector + place in the vector.
 using Element = std::vector<int>;
 
-constexpr bool has_run(RunMask runs, std::size_t run) { return ((runs >> run) & 1U) != 0; }
-
 /// The element that stands for all those which differ only outside `runs`.
 Element restricted(Element element, RunMask runs);
 

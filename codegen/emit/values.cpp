@@ -10,14 +10,16 @@ namespace {
 
 using ir::Op;
 
-// A divisor's reciprocal pays for itself from this many quotients on, and one guard covers up to twice as
-// many.
-constexpr int least_shared_quotients = 4;
 constexpr int bundle_packs = 4;  // as in the prelude
 
 std::string_view element_name(DataType type) {
     constexpr std::array names{"float", "double", "hf::i32", "hf::i64"};
     return names[static_cast<std::size_t>(register_of(type))];
+}
+
+Element moved_to(Element element, int run, int place) {
+    element[run] = place;
+    return element;
 }
 
 std::string memo_key(int step, const Element& element) { return fmt::format("step {} {}", step, element); }
@@ -36,40 +38,8 @@ bool orders_computed_integers(const Kernel& kernel, const Kernel::Step& step) {
 
 }  // namespace
 
-Values::Values(const Context& context, Loads& loads) : context_(context), loads_(loads) {
-    for (const Kernel::Step& step : context.kernel.body) {
-        RunMask runs =
-            step.op == Op::load || step.op == Op::index ? context.variant.accesses[step.source].varies : 0;
-        for (const int operand : step.operands) runs |= varies_[operand];
-        if (step.is_reduction()) {
-            if (context.variant.peel > 0) runs = context.tile.all_runs();  // each row has a peel of its own
-            const RunMask row = reduced_runs(static_cast<int>(varies_.size()));
-            runs = step.op == Op::scan ? runs | row : runs & ~row;
-        }
-        varies_.push_back(runs);
-    }
-}
-
-RunMask Values::reduced_runs(int step) const {
-    const Kernel::Step& own = context_.kernel.body[step];
-    const RunMask rows =
-        (own.reduced & context_.kernel.row_axes) != 0 ? context_.tile.runs_where(&Variant::Run::is_row) : 0;
-    return own.op == Op::partial ? rows | context_.tile.runs_where(&Variant::Run::is_split) : rows;
-}
-
-std::vector<int> Values::needed_by(const std::vector<int>& steps) const {
-    const std::vector<Kernel::Step>& body = context_.kernel.body;
-    std::vector<bool> is_needed(body.size());
-    for (const int step : steps) is_needed[step] = true;
-    std::vector<int> needed;
-    for (int step = static_cast<int>(body.size()); step-- > 0;) {
-        if (!is_needed[step] || body[step].is_reduction()) continue;
-        needed.push_back(step);
-        for (const int operand : body[step].operands) is_needed[operand] = true;
-    }
-    std::ranges::reverse(needed);
-    return needed;
-}
+Values::Values(const Context& context, Loads& loads)
+    : context_(context), loads_(loads), varies_(varying_runs(context.kernel, context.variant)) {}
 
 void Values::define(int step, const Element& element, const std::string& name) {
     context_.writer.remember(memo_key(step, restricted(element, varies_[step])), name);
@@ -83,33 +53,32 @@ std::string Values::at(int step, const Element& element) {
     return name;
 }
 
-std::optional<std::string> Values::divide_together(int step, const Element& element) {
-    const std::vector<int>& operands = context_.kernel.body[step].operands;
+std::optional<std::string> Values::divide_together(const Division& division, const Element& element) {
+    const std::vector<int>& operands = context_.kernel.body[division.step].operands;
     const std::string divisor = at(operands[1], element);
     for (int run = 0; run < std::ssize(element); ++run) {
-        if (!has_run(varies_[operands[0]], run)) continue;
-        const int most = 2 * least_shared_quotients;
-        std::vector<Element> peers;
-        Element peer = element;
-        for (peer[run] -= peer[run] % most;
-             peer[run] < context_.tile.factors(run).per_lane() && std::ssize(peers) < most; ++peer[run]) {
-            peers.push_back(peer);
-        }
-        std::erase_if(peers, [&](const Element& other) { return at(operands[1], other) != divisor; });
-        if (std::ssize(peers) < least_shared_quotients) continue;
+        if (!has_run(division.runs, run)) continue;
+        const int start = element[run] - element[run] % Division::batch;
+        const int end = std::min(start + Division::batch, context_.tile.factors(run).per_lane());
+        for (int place = start; place < end; ++place) at(operands[1], moved_to(element, run, place));
 
+        const auto share = std::ranges::find_if(division.shares, [&](const Division::Share& each) {
+            return each.run == run && element[run] >= each.first && element[run] < each.first + each.count;
+        });
+        if (share == division.shares.end()) continue;
         std::vector<std::string> numerators;
-        for (const Element& other : peers) numerators.push_back(at(operands[0], other));
-        if (numerators.front() == numerators.back()) continue;
+        for (int id = 0; id < share->count; ++id)
+            numerators.push_back(at(operands[0], moved_to(element, run, share->first + id)));
         Writer& writer = context_.writer;
         writer.require("shared_divisor.hpp");
         const std::string prepared = writer.let("hf::prepare_divisor({})", divisor);
         const std::string quotients = writer.new_name();
         writer.line("hf::F32 {}[] = {{{}}};", quotients, fmt::join(numerators, ", "));
         writer.line("hf::divide_all({}, {});", quotients, prepared);
-        for (std::size_t id = 0; id < peers.size(); ++id)
-            define(step, peers[id], fmt::format("{}[{}]", quotients, id));
-        return at(step, element);
+        for (int id = 0; id < share->count; ++id)
+            define(division.step, moved_to(element, run, share->first + id),
+                   fmt::format("{}[{}]", quotients, id));
+        return at(division.step, element);
     }
     return std::nullopt;
 }
@@ -139,9 +108,9 @@ std::optional<std::string> Values::compute_bundle(int step, const Element& eleme
 std::string Values::compute(int step, const Element& element) {
     const Kernel::Step& own = context_.kernel.body[step];
     Writer& writer = context_.writer;
-    if (own.op == Op::mode && own.mode == PointwiseMode::DIV && own.type == DataType::FLOAT &&
-        !context_.has_packs()) {
-        if (auto quotient = divide_together(step, element)) return *quotient;
+    for (const Division& division : context_.variant.divisions) {
+        if (division.step != step) continue;
+        if (auto quotient = divide_together(division, element)) return *quotient;
     }
     if (own.op == Op::mode && own.type == DataType::FLOAT && context_.variant.bundles &&
         find_mode(own.mode)->takes_bundles) {

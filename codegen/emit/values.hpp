@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codegen/emit/loads.hpp"
+#include "codegen/schedule/steps.hpp"
 
 namespace hipfuse::emit {
 
@@ -19,14 +20,16 @@ public:
     void define(int step, const Element& element, const std::string& name);
 
     RunMask varies(int step) const { return varies_[step]; }
-    RunMask reduced_runs(int step) const;
-
-    /// The steps that these need, themselves included, in order. It does not look past a reduction.
-    std::vector<int> needed_by(const std::vector<int>& steps) const;
+    RunMask reduced_runs(int step) const {
+        return hipfuse::reduced_runs(context_.kernel, context_.variant, step);
+    }
+    std::vector<int> needed_by(const std::vector<int>& steps) const {
+        return hipfuse::needed_by(context_.kernel, steps);
+    }
 
 private:
     std::string compute(int step, const Element& element);
-    std::optional<std::string> divide_together(int step, const Element& element);
+    std::optional<std::string> divide_together(const Division& division, const Element& element);
     std::optional<std::string> compute_bundle(int step, const Element& element);
 
     const Context& context_;

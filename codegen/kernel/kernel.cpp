@@ -16,6 +16,35 @@ bool have_one_body(const Kernel& a, const Kernel& b) {
            std::ranges::equal(a.body, b.body, std::equal_to<ir::Instruction>{});
 }
 
+std::vector<int> needed_by(const Kernel& kernel, const std::vector<int>& steps) {
+    const std::vector<Kernel::Step>& body = kernel.body;
+    std::vector<bool> is_needed(body.size());
+    for (const int step : steps) is_needed[step] = true;
+    std::vector<int> needed;
+    for (int step = static_cast<int>(body.size()); step-- > 0;) {
+        if (!is_needed[step] || body[step].is_reduction()) continue;
+        needed.push_back(step);
+        for (const int operand : body[step].operands) is_needed[operand] = true;
+    }
+    std::ranges::reverse(needed);
+    return needed;
+}
+
+std::vector<int> roots_of_sweep(const Kernel& kernel, int sweep, int sweeps) {
+    std::vector<int> roots;
+    const bool is_last = sweep + 1 >= sweeps;
+    for (const Kernel::Step& step : kernel.body) {
+        if (step.op == ir::Op::reduce ? step.sweep == sweep + 1 : step.op == ir::Op::partial && is_last)
+            std::ranges::copy(step.terms(), std::back_inserter(roots));
+    }
+    for (const Kernel::Store& store : kernel.stores) {
+        const Kernel::Operand& operand = kernel.operands[store.operand];
+        const bool covers_row = kernel.row_axes == 0 || (operand.axes & kernel.row_axes) != 0;
+        if (is_last && covers_row && !operand.is_partial) roots.push_back(store.step);
+    }
+    return roots;
+}
+
 BodyTraits traits_of(const Kernel& kernel) {
     BodyTraits traits{.is_batch_invariant = kernel.is_batch_invariant};
     const auto words = [](const Kernel::Step& step) { return size_of(register_of(step.type)) / 4; };

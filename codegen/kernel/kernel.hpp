@@ -54,6 +54,12 @@ struct Kernel {
 /// Whether two kernels differ only in their buffers, shapes and scalar values.
 bool have_one_body(const Kernel& a, const Kernel& b);
 
+/// The steps that these need, themselves included, in order. It does not look past a reduction.
+std::vector<int> needed_by(const Kernel& kernel, const std::vector<int>& steps);
+
+/// The steps whose values a sweep reduces or stores, in a kernel of so many sweeps.
+std::vector<int> roots_of_sweep(const Kernel& kernel, int sweep, int sweeps);
+
 /// What a schedule needs to know of a body.
 struct BodyTraits {
     int cost = 0;  // instructions per element

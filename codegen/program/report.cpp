@@ -1,8 +1,5 @@
 #include "codegen/program/report.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -10,35 +7,10 @@
 #include "codegen/base/types.hpp"
 #include "codegen/fusion/lower.hpp"
 #include "codegen/fusion/stages.hpp"
+#include "codegen/schedule/print.hpp"
 
 namespace hipfuse {
 namespace {
-
-std::string describe_schedule(const Variant& variant) {
-    std::vector<std::string> parts;
-    for (const Variant::Run& run : variant.runs) {
-        std::vector<std::string> factors;
-        const auto add = [&](std::string_view name, std::int64_t count) {
-            if (count > 1) factors.push_back(fmt::format("{} {}", name, count));
-        };
-        add("groups", run.groups.constant);
-        add("loop", run.loop.constant);
-        add("unroll", run.factors.unroll);
-        add("lanes", run.factors.lanes);
-        add("vector", run.factors.vector);
-        parts.push_back(fmt::format("{} {}{}{}",
-                                    run.is_row     ? "row"
-                                    : run.is_split ? "split"
-                                                   : "keep",
-                                    run.extent.constant, factors.empty() ? "" : " as ",
-                                    fmt::join(factors, " x ")));
-    }
-    std::ranges::reverse(parts);
-    if (variant.peel > 0) parts.push_back(fmt::format("peeled to {}", variant.peel));
-    if (variant.chain_levels > 0) parts.push_back(fmt::format("chained in radix {}", variant.chain_radix));
-    if (variant.cluster > 1) parts.push_back(fmt::format("clusters of {}", variant.cluster));
-    return fmt::format("{}", fmt::join(parts, "; "));
-}
 
 std::string_view describe_access(const Variant& variant, const Access& access,
                                  const Geometry::Operand& layout) {
@@ -83,7 +55,7 @@ KernelReport report_layout(const GraphSpec& spec, const ir::Graph& graph, const 
                            const BoundKernel& bound) {
     const Variant& variant = bound.instance.variant;
     KernelReport report{.kind = std::string(variant.kind),
-                        .schedule = describe_schedule(variant),
+                        .schedule = print_runs(variant),
                         .index_bits = variant.index_bits,
                         .shared_bytes = variant.shared_bytes()};
     for (const Variant::Run& run : variant.runs) report.elements_per_lane *= run.factors.per_lane();

@@ -63,6 +63,7 @@ std::optional<Schedule> plan_in_registers(const Problem& problem, const std::vec
         if (matters && chunk.width * operand.bytes < 8) return std::nullopt;
         // Where a lane's stores are adjacent, each instruction would write only parts of its sectors.
         if (!matters || !operand.is_written || operand.strides[chunk.run == 0 ? across : 0].is(0)) continue;
+        if (chunk.run < 0) return std::nullopt;
         const int adjacent = schedule.runs[chunk.run].factors.vector *
                              (chunk.outer < 0 ? 1 : schedule.runs[chunk.outer].factors.vector);
         if (adjacent > chunk.width) return std::nullopt;

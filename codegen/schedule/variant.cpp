@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "codegen/schedule/steps.hpp"
+
 namespace hipfuse {
 namespace {
 
@@ -43,7 +45,6 @@ public:
         for (int run = 0; run < std::ssize(schedule_.runs); ++run)
             counts.push_back(count_run(geometry_, schedule_, run));
         size_launch(counts);
-        if (schedule_.stashes) variant.stash_tiles = static_cast<int>(counts[0].loop.bound);
         for (int run = 0; run < std::ssize(counts); ++run) add_run(run, counts[run]);
         for (int operand = 0; operand < std::ssize(geometry_.operands); ++operand) add_access(operand);
         share_chunks();
@@ -54,6 +55,10 @@ public:
         }
         if (problem_.body.accumulator_words == 0) assign_passes(kernel);
         lay_out_shared_memory();
+        if (schedule_.stashes)
+            variant.stash = choose_stash(kernel, variant, static_cast<int>(counts[0].loop.bound));
+        variant.divisions = choose_divisions(kernel, variant);
+        pair_stores(kernel, variant);
         variant.numbers = static_cast<int>(instance_.numbers.size());
         return std::move(instance_);
     }

@@ -12,6 +12,8 @@ namespace hipfuse {
 
 using RunMask = std::uint32_t;
 
+constexpr bool has_run(RunMask runs, std::size_t run) { return ((runs >> run) & 1U) != 0; }
+
 /// A constant of the source, or one of the kernel's run-time numbers.
 struct Number {
     std::int64_t constant = 0;
@@ -51,10 +53,11 @@ struct Access {
     Number partial_stride;
     Chunk chunk;
     int staging = -1;
-    Slab slab;              // its sides name runs
-    int slab_start = -1;    // in shared memory, if there is a slab
-    int pass = -1;          // of an output: its bit in the store mask
-    bool is_early = false;  // loaded before anything is computed
+    Slab slab;                 // its sides name runs
+    int slab_start = -1;       // in shared memory, if there is a slab
+    int pass = -1;             // of an output: its bit in the store mask
+    bool is_early = false;     // loaded before anything is computed
+    bool pairs_packs = false;  // a CPU stores whole packs in twos, as a narrow type then fills a register
     Prefetch prefetch = Prefetch::none;
     // Of each line that a CPU reaches, it asks for the line this much further on.
     std::int64_t bytes_ahead = 0;
@@ -73,6 +76,31 @@ struct Access {
     bool operator==(const Access&) const = default;
 
     bool has_slab() const { return slab_start >= 0; }
+};
+
+/// A value of a row that a CPU keeps on its stack, so that later sweeps need not compute it again.
+struct Stash {
+    int step = -1;
+    int sweep = 0;  // that computes it
+    int tiles = 0;  // the most in a row
+    bool operator==(const Stash&) const = default;
+};
+
+/// How a lane takes a float division. Along each of the runs in turn, it computes a batch of divisors, and
+/// then the quotients of a share from one reciprocal. An element that is in no share is divided alone.
+struct Division {
+    /// Elements of one batch that have one divisor.
+    struct Share {
+        int run = 0;
+        int first = 0;
+        int count = 0;
+        bool operator==(const Share&) const = default;
+    };
+    static constexpr int batch = 8;  // one guard covers this many quotients
+    int step = 0;
+    RunMask runs = 0;
+    std::vector<Share> shares;
+    bool operator==(const Division&) const = default;
 };
 
 /// All that the emitter sees of sizes, strides and schedule. Equal variants of a kernel print equal source.
@@ -96,6 +124,8 @@ struct Variant {
     std::vector<Access> accesses;  // by operand
     std::vector<Number> counts;
     std::vector<Staging> stagings;
+    std::vector<Division> divisions;
+    Stash stash;
     std::vector<int> pitches;  // of the staged tile, by run
     int lanes = 1;
     int wave = 1;
@@ -110,9 +140,8 @@ struct Variant {
     int index_bits = 32;
     int numbers = 0;  // run-time slots
     int sweeps = 1;
-    int stash_tiles = 0;  // the most in a row, if a CPU keeps costly values for its later sweeps
-    int passes = 0;       // bits in the store mask, if there is one
-    int sum_levels = 1;   // accumulators that a looped sum passes through
+    int passes = 0;      // bits in the store mask, if there is one
+    int sum_levels = 1;  // accumulators that a looped sum passes through
     int staging_bytes = 0;
     int combine_batch = 0;  // values that lanes combine at once
     int combine_bytes = 0;  // of each of two regions, which take turns

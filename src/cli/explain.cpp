@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "codegen/base/failure.hpp"
+#include "codegen/forms.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/explanation.hpp"
 #include "src/cli/varying_dims.hpp"
@@ -30,13 +31,15 @@ void add_explain(Command& hipfuse) {
     const bool& json = command.flag("--json", "Print JSON");
     const bool& source = command.flag("--source", "Print the kernels' source");
     const bool& dot = command.flag("--dot", "Print a Graphviz drawing");
+    const bool& ir = command.flag("--ir", "Print each form that the compiler gives the graph");
     const auto& varying = command.repeated_option(
         "--vary", "TENSOR:AXIS", "With --source: also the variants for a dim that is given at run time");
-    command.allow_only_one_of({"--json", "--source", "--dot"});
+    command.allow_only_one_of({"--json", "--source", "--dot", "--ir"});
     command.on_run([&] {
         if (!varying.empty() && !source) fail(ErrorCode::INVALID_VALUE, "--vary needs --source");
         const CompiledGraph compiled = compile_file(path, target);
         fmt::print("{}", source ? all_sources(compiled, varying)
+                         : ir   ? print_forms(compiled.graph, compiled.target)
                          : json ? explanation_json(compiled)
                          : dot  ? explanation_dot(compiled)
                                 : explain_program(compiled.graph, compiled.target, compiled.program));

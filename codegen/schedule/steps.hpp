@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "codegen/schedule/variant.hpp"
+
+// What follows for single steps and stores, once a variant has its runs and accesses.
+namespace hipfuse {
+
+/// The runs that a reduce or a partial combines.
+RunMask reduced_runs(const Kernel& kernel, const Variant& variant, int step);
+
+/// For each step, the runs along which it may vary.
+std::vector<RunMask> varying_runs(const Kernel& kernel, const Variant& variant);
+
+/// The value whose keeping saves the most, if any saves enough. A row has at most `tiles` tiles.
+Stash choose_stash(const Kernel& kernel, const Variant& variant, int tiles);
+
+std::vector<Division> choose_divisions(const Kernel& kernel, const Variant& variant);
+
+/// Sets `pairs_packs` of each output whose packs lie side by side.
+void pair_stores(const Kernel& kernel, Variant& variant);
+
+}  // namespace hipfuse
