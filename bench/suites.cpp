@@ -52,7 +52,8 @@ void shorten_axis(GraphSpec& graph, std::size_t from_right, std::int64_t length,
     }
 }
 
-/// Cuts the outer axes to powers of two until the graph has no more than so many bytes.
+}  // namespace
+
 GraphSpec shrink(GraphSpec graph, std::int64_t most_bytes) {
     const auto size = [](const TensorSpec& tensor) { return volume(tensor.dims); };
     const Dims dims = std::ranges::max(graph.tensors, {}, size).dims;
@@ -66,8 +67,6 @@ GraphSpec shrink(GraphSpec graph, std::int64_t most_bytes) {
     }
     return graph;
 }
-
-}  // namespace
 
 std::vector<Workload> sum_workloads() {
     constexpr int total_bits = 26;

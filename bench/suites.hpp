@@ -14,6 +14,9 @@ std::vector<Workload> sum_workloads();
 /// time.
 std::vector<Workload> corner_workloads();
 
+/// Cuts the outer axes to powers of two until the graph has no more than so many bytes.
+GraphSpec shrink(GraphSpec graph, std::int64_t most_bytes);
+
 /// Each graph of more than 30 MB cut down to three sizes from 1 to 30 MB. Smaller ones stay as they are.
 std::vector<Workload> shrink_workloads(const std::vector<Workload>& workloads);
 

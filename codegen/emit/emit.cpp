@@ -64,7 +64,9 @@ KernelSource emit_kernel(const Kernel& kernel, const Variant& variant) {
 
     source.text = fmt::format("#define HF_PACK {}\n", variant.pack);
     if (variant.pack == 1) source.text += fmt::format("#define HF_WAVE {}\n", variant.wave);
-    source.text += emit::prelude_text(writer.headers());
+    const bool is_for_amd = variant.backend == Backend::hip;
+    if (is_for_amd) source.text += emit::amd_macros(variant.amd, variant.fp8);
+    source.text += emit::prelude_text(writer.headers(), is_for_amd);
     source.text += fmt::format(
         "\nHF_KERNEL({}) {}void {}(\n    {} HF_GROUP_PARAMETER) {{\n{}}}\nHF_HOST_ENTRY({}, {})\n",
         variant.lanes, variant.cluster > 1 ? fmt::format("HF_CLUSTER({}) ", variant.cluster) : "",

@@ -27,10 +27,24 @@ void paste(std::string_view name, std::set<std::string_view>& pasted, std::strin
 
 }  // namespace
 
-std::string prelude_text(const std::set<std::string>& headers) {
+std::string prelude_text(const std::set<std::string>& headers, bool is_for_amd) {
     std::set<std::string_view> pasted;
+    for (const EmbeddedFile& file : prelude_files()) {
+        if (!is_for_amd && file.name.starts_with("amd_")) pasted.insert(file.name);
+    }
     std::string text;
     for (const std::string& header : headers) paste(header, pasted, text);
+    return text;
+}
+
+std::string amd_macros(const AmdInstructions& instructions, Fp8Encoding fp8) {
+    std::string text;
+    if (instructions.packed_float) text += "#define HF_TARGET_PACKED_FLOAT\n";
+    if (instructions.bfloat16) text += "#define HF_TARGET_BFLOAT16\n";
+    if (instructions.nan_maximum) text += "#define HF_TARGET_NAN_MAXIMUM\n";
+    if (instructions.dpp_xor) text += "#define HF_TARGET_DPP_XOR\n";
+    if (fp8 == Fp8Encoding::fnuz) text += "#define HF_TARGET_FP8_IS_FNUZ true\n";
+    if (fp8 == Fp8Encoding::ocp) text += "#define HF_TARGET_FP8_IS_FNUZ false\n";
     return text;
 }
 

@@ -4,6 +4,7 @@
 
 #include "codegen/base/modes.hpp"
 #include "codegen/emit/borders.hpp"
+#include "codegen/emit/pairs.hpp"
 
 namespace hipfuse::emit {
 namespace {
@@ -117,6 +118,7 @@ std::string Values::compute(int step, const Element& element) {
         if (auto result = compute_bundle(step, element)) return *result;
     }
     if (own.has_border()) return Border(context_, step).value(element);
+    if (auto result = compute_pair(context_, *this, step, element)) return *result;
     std::vector<std::string> operands;
     for (const int operand : own.operands) {
         if (own.op != Op::load || !context_.kernel.body[operand].has_border()) operands.push_back(at(operand, element));

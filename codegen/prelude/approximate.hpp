@@ -2,6 +2,7 @@
 // result. Double, and the host, compute them from exact operations, so no CPU model gives different bits.
 #pragma once
 
+#include "amd_approximate.hpp"
 #include "bundle.hpp"
 
 namespace hf::math {
@@ -72,21 +73,6 @@ HF_FN F32 inverse(F32 x) {
 HF_FN F32 inverse_sqrt(F32 x) {
     asm("rsqrt.approx.f32 %0, %0;" : "+f"(x));
     return x;
-}
-
-#elif defined(HF_AMD)
-
-HF_FN F32 exp2(F32 x) {
-#if __has_builtin(__builtin_amdgcn_exp2f)
-    return __builtin_amdgcn_exp2f(opaque(x));
-#else
-    return __builtin_exp2f(opaque(x));  // the bare instruction, in the compilers that lack its builtin
-#endif
-}
-HF_FN F32 inverse(F32 x) { return __builtin_amdgcn_rcpf(opaque(x)); }
-HF_FN F32 inverse_sqrt(F32 x) {
-    const bool subnormal = x < 0x1p-126F;  // which the instruction reads as zero
-    return __builtin_amdgcn_rsqf(opaque(subnormal ? x * 0x1p24F : x)) * (subnormal ? 0x1p12F : 1.0F);
 }
 
 #endif

@@ -141,6 +141,9 @@ HF_FN F32 min(F32 a, F32 b) {
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
 }
+#elif defined(HF_AMD_NAN_MAXIMUM)
+HF_FN F32 max(F32 a, F32 b) { return __builtin_elementwise_maximum(a, b); }
+HF_FN F32 min(F32 a, F32 b) { return __builtin_elementwise_minimum(a, b); }
 #endif
 
 template <class T>

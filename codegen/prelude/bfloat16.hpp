@@ -9,11 +9,15 @@ struct BFloat16 {
     using Storage = u16;
     using Value = F32;
 
-#if defined(HF_NVIDIA) && __CUDA_ARCH__ >= 800
+#if (defined(HF_NVIDIA) && __CUDA_ARCH__ >= 800) || defined(HF_AMD_BFLOAT16)
     static HF_FN U32 encode_pair(F32 low, F32 high) {
+#ifdef HF_AMD
+        return math::to_bfloat16s(low, high);
+#else
         U32 word;
         asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
         return word;
+#endif
     }
     static HF_FN U32 encode(F32 x) { return encode_pair(x, 0); }
     static HF_FN F32 round(F32 x) { return bit_cast<F32>(encode_pair(0, x)); }

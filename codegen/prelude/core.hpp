@@ -24,6 +24,8 @@
 #define HF_LOOP _Pragma("unroll 1")  // the schedule has unrolled all that it wants
 #endif
 
+#define HF_UNUSUAL_VALUES  // starts a path that ordinary values do not take
+
 namespace hf {
 
 using u8 = unsigned char;

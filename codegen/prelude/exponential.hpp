@@ -55,6 +55,9 @@ HF_FN T tanh_fwd(T x) {
     T series;
     if constexpr (math::is_single<T>) {
         series = math::polynomial(square, 0.0156405233, -0.0522311367, 0.133135214, -0.333326221);
+#ifdef HF_AMD
+        return math::tanh_from(math::fma(series * square, x, x), x);
+#endif
     } else {
         series = math::polynomial(square, 4.5526196448115124e-05, -0.0002017362796665311,
                                   0.0005734730635868217, -0.0014511494311532874, 0.003591265689527099,

@@ -15,6 +15,7 @@ struct Fp8 {
     using Storage = u8;
     using Value = F32;
     using Magnitudes = math::Magnitudes<fraction_bits, bias>;
+    static constexpr u32 largest = (largest_code << Magnitudes::shift) + ((127 - bias) << 23);
 
     static HF_FN F32 decode(U32 bits) {
         if constexpr (bias == 15) return Half::decode(bits << 8);  // OCP's E5M2 is the upper byte of a half
@@ -24,6 +25,8 @@ struct Fp8 {
             asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(static_cast<u16>(bits)));
             return Half::decode_low(halves);
         }
+#elif defined(HF_AMD_FP8)
+        if constexpr (is_fnuz == HF_TARGET_FP8_IS_FNUZ) return math::from_fp8<fraction_bits>(bits);
 #endif
         const U32 number = math::bits_of(Magnitudes::decode(bits & 0x7F)) | (bits & 0x80) << 24;
         return bit_cast<F32>((is_fnuz ? bits == 0x80 : (bits & 0x7F) == 0x7F) ? splat(~0U) : number);
@@ -32,8 +35,9 @@ struct Fp8 {
     static HF_FN U32 encode(F32 x) {
 #ifdef HF_CONVERTS_OCP_FP8
         if constexpr (!is_fnuz) return encode_pair(x, 0);
+#elif defined(HF_AMD_FP8)
+        if constexpr (is_fnuz == HF_TARGET_FP8_IS_FNUZ) return encode_pair(x, 0);
 #endif
-        constexpr u32 largest = (largest_code << Magnitudes::shift) + ((127 - bias) << 23);
         const U32 code = Magnitudes::encode(math::smaller(math::abs(x), bit_cast<F32>(splat(largest))));
         U32 number = code | (math::bits_of(x) >> 24 & 0x80);
         if constexpr (is_fnuz) number = code == 0 ? code : number;
@@ -52,6 +56,8 @@ struct Fp8 {
             }
             return pair;
         }
+#elif defined(HF_AMD_FP8)
+        if constexpr (is_fnuz == HF_TARGET_FP8_IS_FNUZ) return math::to_fp8s<fraction_bits>(low, high, bit_cast<F32>(largest));
 #endif
         return encode(low) | encode(high) << 8;
     }

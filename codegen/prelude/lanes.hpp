@@ -1,6 +1,7 @@
 // How a kernel is declared and how its lanes find and reach one another.
 #pragma once
 
+#include "amd_lanes.hpp"
 #include "core.hpp"
 
 #if defined(HF_NVIDIA)
@@ -36,9 +37,6 @@ HF_FN void barrier() {
     __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
     __builtin_amdgcn_s_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
-}
-HF_FN u32 shuffle_xor(u32 bits, u32 mask) {
-    return __builtin_amdgcn_ds_bpermute(((lane_id() ^ mask) % HF_WAVE) * 4, bits);
 }
 }  // namespace hf
 

@@ -20,7 +20,11 @@ HF_FN T* shared_at(u8* shared, int offset) {
 
 template <int Count, class T>
 HF_FN bool is_aligned(const T* pointer) {
+#ifdef HF_AMD
+    return true;  // HSA lets a wide access start anywhere
+#else
     return static_cast<u32>(reinterpret_cast<u64>(pointer)) % (Count * sizeof(T)) == 0;
+#endif
 }
 
 template <int Bytes>
@@ -65,6 +69,26 @@ HF_FN void store_wide(void* pointer, Words<Bytes> bits) {
         *static_cast<u16*>(pointer) = static_cast<u16>(bits.word[0]);
     }
 }
+
+#ifdef HF_AMD
+// As copies, which tell the compiler that a pointer has only its element's alignment.
+template <int Bytes, class T>
+HF_FN Words<Bytes> load_elements(const T* pointer) {
+    Four copy;
+    __builtin_memcpy(&copy, pointer, Bytes);
+    return load_wide<Bytes>(&copy);
+}
+
+template <int Bytes, class T>
+HF_FN void store_elements(T* pointer, Words<Bytes> bits) {
+    Four copy;
+    store_wide(&copy, bits);
+    __builtin_memcpy(pointer, &copy, Bytes);
+}
+#else
+#define load_elements load_wide
+#define store_elements store_wide
+#endif
 
 /// Drops the first element and appends another.
 template <class T, int Bytes>
@@ -133,7 +157,7 @@ template <int Count, class T, class Index>
 HF_FN Words<Count * sizeof(T)> load(const T* pointer, bool aligned, bool is_live, Index start, Index limit) {
     Words<Count * sizeof(T)> bits = {};
     const bool is_wide = aligned && start < limit && limit - start >= Count;
-    if (is_live && is_wide) bits = load_wide<Count * sizeof(T)>(pointer);
+    if (is_live && is_wide) bits = load_elements<Count * sizeof(T)>(pointer);
     if (__builtin_expect(is_live && !is_wide, 0)) {
         HF_LOOP
         for (u32 i = 0; i < Count; ++i) shift_in<T>(bits, load_one(pointer + i, start + i < limit));
@@ -174,7 +198,7 @@ HF_FN void store(T* pointer, Words<Count * sizeof(T)> bits, bool aligned, bool i
         return access<true, 4 * words, (sizeof(T) < 4 ? sizeof(T) : 4)>(w, pointer, aligned, is_live);
     }
 #endif
-    if (is_live && aligned) store_wide(pointer, bits);
+    if (is_live && aligned) store_elements(pointer, bits);
     if (__builtin_expect(is_live && !aligned, 0)) {
         HF_LOOP
         for (u32 i = 0; i < Count; ++i) {
@@ -189,7 +213,7 @@ template <int Count, class T, class Index>
 HF_FN void store(T* pointer, Words<Count * sizeof(T)> bits, bool aligned, bool is_live, Index start,
                  Index limit) {
     if (!is_live) return;
-    if (aligned && start < limit && limit - start >= Count) return store_wide(pointer, bits);
+    if (aligned && start < limit && limit - start >= Count) return store_elements(pointer, bits);
     HF_UNROLL
     for (int i = 0; i < Count; ++i) store_one(pointer + i, element<T>(bits, i), start + i < limit);
 }

@@ -1,6 +1,7 @@
 // What the floating types narrower than float have in common.
 #pragma once
 
+#include "amd_narrow_float.hpp"
 #include "primitives.hpp"
 
 namespace hf::math {

@@ -2,6 +2,7 @@
 // multiply_add, and larger(a, b) and smaller(a, b), which give b when only a is NaN.
 #pragma once
 
+#include "amd_instructions.hpp"
 #include "registers.hpp"
 
 namespace hf::math {

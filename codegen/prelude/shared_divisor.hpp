@@ -2,6 +2,7 @@
 // product and one correction by its exact remainder give the quotient, as long as nothing underflows.
 #pragma once
 
+#include "amd_pair.hpp"
 #include "primitives.hpp"
 
 namespace hf {
@@ -41,6 +42,13 @@ HF_FN Divisor prepare_divisor(F32 b) {
     return {b, 1 / b, 1 / static_cast<F64>(b), 2 * math::bits_of(least), greatest, b > 0};
 }
 
+template <class T>
+HF_FN T quotient_of(T value, const Divisor& divisor) {
+    const T quotient = value * divisor.reciprocal;
+    const T excess = math::fma(quotient, divisor.value, -value);
+    return math::fma(excess, -divisor.reciprocal, quotient);  // gcc folds -excess, losing a -0
+}
+
 template <int N>
 HF_FN void divide_all(F32 (&values)[N], const Divisor& divisor) {
     u32 least_key = ~0U;
@@ -52,13 +60,25 @@ HF_FN void divide_all(F32 (&values)[N], const Divisor& divisor) {
         greatest = math::larger(math::abs(values[i]), greatest);
     }
     if (least_key >= divisor.least_key && greatest <= divisor.greatest) {
+#if defined(HF_AMD) && defined(HF_TARGET_PACKED_FLOAT)
         HF_UNROLL
-        for (int i = 0; i < N; ++i) {
-            const F32 quotient = values[i] * divisor.reciprocal;
-            const F32 excess = math::fma(quotient, divisor.value, -values[i]);
-            values[i] = math::fma(excess, -divisor.reciprocal, quotient);  // gcc folds -excess, losing a -0
+        for (int i = 0; i + 1 < N; i += 2) {
+            const math::Pair quotients = quotient_of(math::pair(values[i], values[i + 1]), divisor);
+            values[i] = quotients.x;
+            values[i + 1] = quotients.y;
         }
+        if (N % 2 != 0) values[N - 1] = quotient_of(values[N - 1], divisor);
+#else
+        HF_UNROLL
+        for (int i = 0; i < N; ++i) values[i] = quotient_of(values[i], divisor);
+#endif
     } else {
+#ifdef HF_AMD
+        // The hardware scales a quotient that would underflow, and a Radeon is slow in double.
+        HF_UNUSUAL_VALUES;
+        HF_UNROLL
+        for (int i = 0; i < N; ++i) values[i] /= divisor.value;
+#else
         // In double nothing underflows. The first quotient is already right if it is zero, infinite or NaN.
         HF_UNROLL
         for (int i = 0; i < N; ++i) {
@@ -68,6 +88,7 @@ HF_FN void divide_all(F32 (&values)[N], const Divisor& divisor) {
             const F64 corrected = math::fma(-excess, divisor.wide_reciprocal, quotient);
             values[i] = static_cast<F32>(math::abs(excess) > 0 ? corrected : quotient);
         }
+#endif
     }
 }
 

@@ -84,6 +84,7 @@ HF_FN Angle<T, Bits<T>> reduce_angle(T x) {
     }
 #else
     if (huge) {
+        HF_UNUSUAL_VALUES;
         const auto exact = reduce_huge_angle(x);
         angle = {static_cast<T>(exact.rest), exact.quarters};
     }

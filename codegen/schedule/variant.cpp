@@ -26,6 +26,9 @@ public:
         variant.kind = schedule_.kind;
         variant.lanes = schedule_.lanes();
         variant.wave = problem_.target.wave_size;
+        variant.backend = problem_.target.backend;
+        variant.fp8 = problem_.target.fp8;
+        variant.amd = problem_.target.amd;
 
         variant.pack = schedule_.pack;
         variant.peel = schedule_.peel;

@@ -129,6 +129,9 @@ struct Variant {
     std::vector<int> pitches;  // of the staged tile, by run
     int lanes = 1;
     int wave = 1;
+    Backend backend = Backend::cpu;
+    Fp8Encoding fp8 = Fp8Encoding::none;
+    AmdInstructions amd;
 
     int pack = 1;
     int peel = 0;

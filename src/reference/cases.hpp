@@ -26,6 +26,9 @@ std::vector<Case> mode_cases();
 std::vector<Case> conversion_cases();
 /// Every reduction in each compute type, over special values and over no elements.
 std::vector<Case> reduction_cases();
+/// The values at which a GPU's special instructions could differ from the rules: conversions, maxima, packed
+/// arithmetic, division and exchanges between lanes.
+std::vector<Case> instruction_cases();
 /// Shapes and layouts that call for each kind of schedule.
 std::vector<Case> schedule_cases();
 /// The reducers with several fields, in each kind of schedule.

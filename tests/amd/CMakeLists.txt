@@ -1,4 +1,5 @@
 hipfuse_add_test(amd_test hipfuse_inspect hipfuse_runtime hipfuse_workloads)
+target_sources(amd_test PRIVATE emulator/device.cpp)
 set_tests_properties(amd_test PROPERTIES SKIP_RETURN_CODE 77)
 
 # A run of amd_test's hidden cases, listed as skipped if the ROCm that it finds cannot serve it.
@@ -15,6 +16,12 @@ endforeach()
 # The hipRTCs at hand know neither gfx950 nor gfx1250, and not all of gfx1201's instructions.
 foreach(target gfx950 gfx1201 gfx1250)
     hipfuse_add_amd_test(clang_${target} [graphs] "AMD_TARGET=${target};AMD_CLANG=clang-22")
+endforeach()
+
+# These take minutes, and are skipped unless TINYGRAD names a checkout of the emulator.
+hipfuse_add_amd_test(emulated_gfx942 [emulator] AMD_TARGET=gfx942)
+foreach(target gfx950 gfx1201)
+    hipfuse_add_amd_test(emulated_${target} [emulator] "AMD_TARGET=${target};AMD_CLANG=clang-22")
 endforeach()
 
 # The two versions differ in the layout of a device's properties. They stay out of lib/, where a program would take

@@ -6,13 +6,9 @@
 #include "codegen/base/types.hpp"
 #include "codegen/compile.hpp"
 #include "src/backend/hip/rocm.hpp"
-#include "src/backend/os/environment.hpp"
 #include "src/inspect/budget.hpp"
-#include "src/inspect/clang.hpp"
-#include "src/inspect/inspection.hpp"
 #include "src/reference/cases.hpp"
-#include "src/runtime/kernel_store.hpp"
-#include "tests/backend/support.hpp"
+#include "tests/amd/support.hpp"
 
 // Real graphs through real hipRTC, or the clang that AMD_CLANG names, for the architecture that AMD_TARGET
 // names.
@@ -22,28 +18,12 @@ using enum DataType;
 
 namespace {
 
-std::shared_ptr<const Compiler> compiler_for(const Target& target) {
-    const std::string clang = environment("AMD_CLANG");
-    return clang.empty() ? open_compiler(target) : inspect::open_clang(clang, target);
-}
-
-const Target& target() {
-    static const Target chosen = open_or_skip([] {
-        Target named = gpu_target(environment("AMD_TARGET"));
-        inspect::disassemble(compiler_for(named)->compile(sample_kernel()));
-        return named;
-    });
-    return chosen;
-}
-
 /// No kernel may have a fault.
 std::vector<inspect::Inspection> inspect_graph(const GraphSpec& graph) {
-    const Program program = compile_graph(graph, target());
+    const Program program = compile_graph(graph, amd_target());
     std::vector<inspect::Inspection> inspections;
-    static const auto compiler = compiler_for(target());
     for (const ProgramKernel& kernel : program.kernels) {
-        const auto binaries = obtain_binaries(*compiler, std::array{&kernel.source});
-        inspections.push_back(inspect::inspect_kernel(kernel, target(), *binaries[0]));
+        inspections.push_back(inspect_source(kernel));
         CHECK(inspections.back().faults == std::vector<std::string>{});
     }
     REQUIRE_FALSE(inspections.empty());
@@ -66,11 +46,11 @@ std::vector<inspect::Inspection> check_no_waste(const GraphSpec& graph) {
 /// Checks the waste too.
 double slots_per_byte(const bench::Workload& workload) {
     const std::vector<inspect::Inspection> found = check_no_waste(workload.graph);
-    const Program program = compile_graph(workload.graph, target());
+    const Program program = compile_graph(workload.graph, amd_target());
     double slots = 0;
     for (std::size_t id = 0; id < found.size(); ++id)
         slots += inspect::slots_of(
-            inspect::count_issued(found[id].listing, found[id].object, program.kernels[id]), target());
+            inspect::count_issued(found[id].listing, found[id].object, program.kernels[id]), amd_target());
     return slots / static_cast<double>(workload.floor_bytes);
 }
 
@@ -91,7 +71,8 @@ struct Builder {
 
 }  // namespace
 
-TEST_CASE("every workload and inference kernel passes the inspection", "[.][graphs][workloads]") {
+TEST_CASE("every workload and inference kernel passes the inspection, within the budget", "[.][graphs]") {
+    const std::optional<double> budget = inspect::slots_per_byte(amd_target());
     std::vector<bench::Workload> workloads = bench::standard_workloads();
     CHECK(workloads.size() >= 30);
     for (const bench::Workload& kernel : bench::inference_workloads(16384)) workloads.push_back(kernel);
@@ -99,11 +80,12 @@ TEST_CASE("every workload and inference kernel passes the inspection", "[.][grap
         CAPTURE(workload.graph.name);
         const double slots = slots_per_byte(workload);
         CHECK(slots > 0);
+        if (budget && is_current() && workload.floor_bytes >= bench::small_graph_bytes) CHECK(slots <= *budget);
     }
 }
 
 TEST_CASE("slabs pass the inspection", "[.][graphs]") {
-    for (const reference::Case& one : reference::slab_cases(target())) {
+    for (const reference::Case& one : reference::slab_cases(amd_target())) {
         CAPTURE(one.graph.name);
         check_no_waste(one.graph);
     }
@@ -114,7 +96,7 @@ TEST_CASE("64-bit indices pass the inspection", "[.][graphs]") {
     const Dims dims = {70'001, 13, 5003};
     const std::vector inputs = {builder.tensor(HALF, dims), builder.tensor(HALF, {13, 1})};
     builder.node(FLOAT, PointwiseOp{PointwiseMode::ADD}, inputs, builder.tensor(HALF, dims));
-    REQUIRE(compile_graph(builder.graph, target()).kernels.at(0).report.index_bits == 64);
+    REQUIRE(compile_graph(builder.graph, amd_target()).kernels.at(0).report.index_bits == 64);
     check_no_waste(builder.graph);
 }
 
