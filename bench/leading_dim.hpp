@@ -2,18 +2,17 @@
 
 #include <vector>
 
-#include "codegen/graph/graph_spec.hpp"
-#include "codegen/graph/shapes.hpp"
+#include "src/runtime/uid_plan.hpp"
 
 namespace hipfuse::bench {
 
 /// The outermost axis of a graph's largest tensor that is longer than 1, with every axis that must equal it.
 class LeadingDim {
 public:
-    /// The graph must outlive this. Fails if it has no such axis.
+    /// Fails if it has no such axis.
     explicit LeadingDim(const GraphSpec& graph);
 
-    std::int64_t length() const { return symbols_.symbols[symbol_].declared; }
+    std::int64_t length() const { return graph_.symbols[symbol_].hint; }
     VaryingDim varying() const { return varying_; }
 
     /// The graph, open to shapes at run time, and declared twice as long.
@@ -29,8 +28,7 @@ public:
     Lists at(std::int64_t length) const;
 
 private:
-    const GraphSpec& graph_;
-    DimSymbols symbols_;
+    GraphSpec graph_;  // with its extents
     int symbol_ = -1;
     VaryingDim varying_;
 };

@@ -107,9 +107,9 @@ private:
         if (!method_.is_quick) time_unfused(reference::DeviceRun(*plan_, tensors_));
     }
 
-    std::unique_ptr<Plan> build() const {
-        return std::make_unique<Plan>(resolve_graph(leading_ ? leading_->declared() : workload_.graph),
-                                      device_);
+    std::unique_ptr<UidPlan> build() const {
+        return std::make_unique<UidPlan>(resolve_graph(leading_ ? leading_->declared() : workload_.graph),
+                                         device_);
     }
 
     void time_builds() {
@@ -134,7 +134,7 @@ private:
 
     /// Another plan of the workload's graph, with fixed shapes, on the same tensors.
     double time_beside(const reference::DeviceRun& run, const CompileOptions& options) const {
-        const Plan plan(workload_.graph, device_, options);
+        const UidPlan plan(workload_.graph, device_, options);
         const auto release = [&](void* memory) { device_->release(memory); };
         const std::unique_ptr<void, decltype(release)> workspace(device_->allocate(plan.workspace_bytes()),
                                                                  release);
@@ -170,7 +170,7 @@ private:
     Method method_;
     reference::HostTensors tensors_;
     std::optional<LeadingDim> leading_;
-    std::unique_ptr<Plan> plan_;
+    std::unique_ptr<UidPlan> plan_;
     std::unique_ptr<reference::DeviceRun> run_;
     Measurement result_;
 };

@@ -3,110 +3,149 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <set>
+#include <shared_mutex>
 
-#include "codegen/base/failure.hpp"
-#include "codegen/emit/emit.hpp"
+#include "codegen/base/fork_safe.hpp"
+#include "codegen/graph/extents.hpp"
 #include "codegen/program/report.hpp"
 #include "codegen/program/shape_classes.hpp"
 
 namespace hipfuse {
 namespace {
 
-/// A graph's kernels at its declared shapes.
-struct Declared {
-    FusedGraph fused;
-    std::vector<BoundKernel> bound;
-    Workspace workspace;
+constexpr std::size_t most_kernels_remembered = 4096;
+// The bounds of a class overstate a tensor, and a schedule's products of them must not overflow.
+constexpr std::int64_t most_bounded_elements = std::int64_t{1} << 48;
 
-    Declared(const GraphSpec& graph, const Target& target, const CompileOptions& options)
-        : fused(fuse_graph(graph, target, options)) {
-        Layouts layouts = declared_layouts(graph, fused.graph);
-        for (const Kernel& kernel : fused.kernels) bound.push_back(bind_kernel(kernel, target, layouts));
-        workspace = lay_out_workspace(graph, fused.kernels, bound);
-    }
-};
+Specialization specialize_declared(const GraphSpec& graph, const Target& target,
+                                   const CompileOptions& options) {
+    return specialize(graph, std::make_shared<const FusedGraph>(fuse_graph(graph, target, options)), target,
+                      declared_layouts(graph));
+}
 
-}  // namespace
-
-Program compile_graph(const GraphSpec& graph, const Target& target, const CompileOptions& options) {
-    const Declared declared(graph, target, options);
-    const FusedGraph& fused = declared.fused;
-    const std::vector<BoundKernel>& bound = declared.bound;
-    const Workspace& workspace = declared.workspace;
-    std::vector<KernelReport> reports = report_kernels(graph, fused, bound);
-    Program program{.workspace_bytes = workspace.bytes};
-    std::map<std::pair<std::size_t, std::int64_t>, std::vector<std::size_t>>
-        printed;  // large graphs repeat themselves
-    for (std::size_t id = 0; id < bound.size(); ++id) {
-        const Kernel& kernel = fused.kernels[id];
-        const Variant& variant = bound[id].instance.variant;
-        std::vector<std::size_t>& similar = printed[{kernel.body.size(), bound[id].geometry.points()}];
-        const auto twin = std::ranges::find_if(similar, [&](std::size_t other) {
-            return bound[other].instance.variant == variant && have_one_body(fused.kernels[other], kernel);
-        });
-        KernelSource source =
-            twin == similar.end() ? emit_kernel(kernel, variant) : program.kernels[*twin].source;
-        if (twin == similar.end()) similar.push_back(id);
-        program.kernels.push_back({std::move(source), arguments_of(kernel, bound[id], workspace),
-                                   bound[id].instance.shape, std::move(reports[id])});
+Program describe_program(const GraphSpec& graph, const Specialization& specialization,
+                         std::span<const std::int64_t> values) {
+    ShapedProgram shaped = program_at(specialization, values);
+    std::vector<KernelReport> reports = report_kernels(graph, *specialization.fused, specialization.bound);
+    Program program{.workspace_bytes = shaped.workspace_bytes};
+    for (std::size_t id = 0; id < reports.size(); ++id) {
+        ShapedKernel& kernel = shaped.kernels[id];
+        program.kernels.push_back(
+            {*kernel.source, std::move(kernel.arguments), kernel.launch, std::move(reports[id])});
     }
     return program;
 }
 
+}  // namespace
+
+Program compile_graph(const GraphSpec& graph, const Target& target, const CompileOptions& options) {
+    if (graph.override_shape_enabled) return ShapeCompiler(graph, target, options).declared();
+    return describe_program(graph, specialize_declared(graph, target, options), {});
+}
+
 struct ShapeCompiler::State {
+    using Shared = std::shared_ptr<const Specialization>;
+
     const GraphSpec& graph;
     Target target;
-    DimSymbols symbols;
-    Declared declared;
-    std::mutex mutex;
-    std::vector<std::vector<std::pair<Variant, std::shared_ptr<const KernelSource>>>> printed;  // by kernel
+    CompileOptions options;
+    ShapeMatcher matcher{graph};
+    ShapeClassifier classifier{graph, matcher};
+    std::optional<Specialization> roomiest;  // of a bounded graph
 
-    std::shared_ptr<const KernelSource> source_of(std::size_t kernel, const Variant& variant) {
+    ForkSafeMutex mutex;
+    std::map<std::vector<SizeClass>, std::vector<Shared>> known;
+    std::size_t kernels = 0;
+
+    bool keeps_cuts(const ShapeClass& shapes) const {
+        return roomiest && !shapes.has_empty_axis && all_hold(roomiest->guards, shapes.values);
+    }
+
+    bool has_safe_bounds(const Symbols& ranges) const {
+        return roomiest || std::ranges::all_of(graph.tensors, [&](const TensorSpec& tensor) {
+                   double elements = 1;
+                   for (const Extent& length : shape_of(tensor))
+                       elements *= static_cast<double>(ranges.most(length));
+                   return elements <= most_bounded_elements;
+               });
+    }
+
+    Specialization make(ShapeClass shapes) const {
+        std::vector<Guard> fixed;
+        Symbols ranges;
+        for (std::size_t id = 0; id < graph.symbols.size(); ++id)
+            ranges.add({0, shapes.sizes[id].least, shapes.sizes[id].most});
+        const bool is_safe = has_safe_bounds(ranges);
+        for (int id = 0; id < std::ssize(graph.symbols) && !is_safe; ++id) {
+            shapes.sizes[id] = {shapes.values[id], shapes.values[id]};
+            fixed.push_back({Extent::symbol(id) - shapes.values[id]});
+        }
+        const Layouts layouts = classifier.layouts_of(shapes);
+        if (keeps_cuts(shapes)) {
+            Specialization result = specialize(graph, roomiest->fused, target, layouts, &*roomiest);
+            if (all_hold(result.guards, shapes.values)) return result;
+        }
+        // A bounded graph has no workspace for a split that its declared shapes did without.
+        const GraphSpec own = narrowed(graph, layouts.symbols.all());
+        auto fused =
+            std::make_shared<const FusedGraph>(fuse_graph(own, target, options, {layouts, true, !roomiest}));
+        Specialization result = specialize(own, std::move(fused), target, layouts);
+        result.guards.insert(result.guards.end(), fixed.begin(), fixed.end());
+        return result;
+    }
+
+    Shared find(const ShapeClass& shapes) {
+        const bool has_own_cuts = !keeps_cuts(shapes);
+        const auto serves = [&](const Shared& own) {
+            return (has_own_cuts || own->fused == roomiest->fused) && all_hold(own->guards, shapes.values);
+        };
+        {
+            const std::shared_lock lock(mutex);
+            if (const auto entry = known.find(shapes.sizes); entry != known.end()) {
+                if (const auto own = std::ranges::find_if(entry->second, serves); own != entry->second.end())
+                    return *own;
+            }
+        }
+        auto made = std::make_shared<const Specialization>(make(shapes));
         const std::scoped_lock lock(mutex);
-        for (const auto& [known, source] : printed[kernel]) {
-            if (known == variant) return source;
+        if (kernels > most_kernels_remembered) {
+            known.clear();
+            kernels = 0;
         }
-        auto source =
-            std::make_shared<const KernelSource>(emit_kernel(declared.fused.kernels[kernel], variant));
-        if (source->argument_bytes > max_argument_bytes) {
-            fail(
-                ErrorCode::GRAPH_NOT_SUPPORTED,
-                "too many dims and strides of graph \"{}\" differ from the declared ones to pass to a kernel",
-                graph.name);
-        }
-        return printed[kernel].emplace_back(variant, std::move(source)).second;
+        kernels += std::max<std::size_t>(made->bound.size(), 1);
+        return known[shapes.sizes].emplace_back(std::move(made));
     }
 };
 
 ShapeCompiler::ShapeCompiler(const GraphSpec& graph, const Target& target, const CompileOptions& options)
-    : state_(new State{graph, target, link_dims(graph), Declared(graph, target, options)}) {
-    state_->printed.resize(state_->declared.bound.size());
+    : state_(new State{graph, target, options}) {
+    if (is_bounded(graph)) state_->roomiest = specialize_declared(graph, target, options);
 }
 
 ShapeCompiler::~ShapeCompiler() = default;
 
-const DimSymbols& ShapeCompiler::symbols() const { return state_->symbols; }
+const ShapeMatcher& ShapeCompiler::matcher() const { return state_->matcher; }
 
-std::vector<ShapedKernel> ShapeCompiler::kernels_for(const Shapes& shapes) const {
-    const Declared& declared = state_->declared;
-    Layouts layouts = classify_shapes(state_->graph, declared.fused.graph, state_->symbols, shapes);
-    std::vector<ShapedKernel> kernels;
-    for (std::size_t id = 0; id < declared.bound.size(); ++id) {
-        const Kernel& kernel = declared.fused.kernels[id];
-        const BoundKernel bound =
-            bind_kernel(kernel, state_->target, layouts, declared.bound[id].instance.partials.value);
-        kernels.push_back({state_->source_of(id, bound.instance.variant),
-                           arguments_of(kernel, bound, declared.workspace), bound.instance.shape});
-    }
-    return kernels;
+Program ShapeCompiler::declared() const {
+    const Shapes shapes = matcher().declared();
+    if (state_->roomiest) return describe_program(state_->graph, *state_->roomiest, shapes.values);
+    const ShapeClass own = state_->classifier.classify(shapes);
+    return describe_program(state_->graph, *state_->find(own), own.values);
+}
+
+ShapedProgram ShapeCompiler::program_for(const Shapes& shapes) const {
+    const ShapeClass own = state_->classifier.classify(shapes);
+    return program_at(*state_->find(own), own.values);
 }
 
 std::vector<std::shared_ptr<const KernelSource>> ShapeCompiler::sources_for(
     std::span<const int> varying) const {
     std::vector<std::shared_ptr<const KernelSource>> sources;
-    for (const Shapes& shapes : shapes_of_each_class(state_->graph, state_->symbols, varying)) {
-        for (const ShapedKernel& kernel : kernels_for(shapes)) {
-            if (std::ranges::count(sources, kernel.source) == 0) sources.push_back(kernel.source);
+    for (const Shapes& shapes : state_->classifier.members(varying)) {
+        const State::Shared own = state_->find(state_->classifier.classify(shapes));
+        for (const auto& source : own->sources) {
+            if (std::ranges::count(sources, source) == 0) sources.push_back(source);
         }
     }
     return sources;

@@ -4,7 +4,6 @@
 
 #include "codegen/emit/emit.hpp"
 #include "codegen/fusion/print.hpp"
-#include "codegen/ir/build.hpp"
 #include "codegen/ir/print.hpp"
 #include "codegen/ir/verify.hpp"
 #include "codegen/kernel/print.hpp"
@@ -19,13 +18,13 @@ std::string print_forms(const GraphSpec& graph, const Target& target, const Comp
     const auto add = [&](std::string_view heading, std::string_view form) {
         text += fmt::format("{}== {}\n{}", text.empty() ? "" : "\n", heading, form);
     };
-    const std::string values = ir::print_graph(ir::build_graph(graph, options.fuse));
+    const std::string values = ir::print_graph(values_of(graph, options, declared_basis(graph)));
     add("values", values);
     const FusedGraph fused = fuse_graph(graph, target, options);
     if (const std::string split = ir::print_graph(fused.graph); split != values) add("split values", split);
     add("groups", print_groups(fused.graph, fused.groups));
 
-    Layouts layouts = declared_layouts(graph, fused.graph);
+    Layouts layouts = declared_layouts(graph);
     for (std::size_t id = 0; id < fused.kernels.size(); ++id) {
         const Kernel& kernel = fused.kernels[id];
         const BoundKernel bound = bind_kernel(kernel, target, layouts);
@@ -39,7 +38,8 @@ std::string print_forms(const GraphSpec& graph, const Target& target, const Comp
 }
 
 std::string find_fault_in_forms(const GraphSpec& graph, const Target& target, const CompileOptions& options) {
-    if (const std::string fault = ir::find_fault(ir::build_graph(graph, options.fuse)); !fault.empty())
+    if (const std::string fault = ir::find_fault(values_of(graph, options, declared_basis(graph)));
+        !fault.empty())
         return "values: " + fault;
     const FusedGraph fused = fuse_graph(graph, target, options);
     if (const std::string fault = ir::find_fault(fused.graph); !fault.empty())

@@ -116,7 +116,7 @@ std::int64_t Extent::content() const {
     return divisor;
 }
 
-std::int64_t Extent::at(std::span<const std::int64_t> values) const {
+std::int64_t Extent::evaluate(std::span<const std::int64_t> values) const {
     std::int64_t total = constant_;
     for (const Term& term : terms()) {
         std::int64_t product = term.coefficient;
@@ -175,8 +175,7 @@ Extent operator*(const Extent& a, const Extent& b) {
     return Extent::sum_of(std::move(terms));
 }
 
-std::strong_ordering Extent::operator<=>(const Extent& other) const {
-    if (sum_ == other.sum_ || constant_ != other.constant_) return constant_ <=> other.constant_;
+std::strong_ordering Extent::compare_terms(const Extent& other) const {
     return std::lexicographical_compare_three_way(terms().begin(), terms().end(), other.terms().begin(),
                                                   other.terms().end());
 }

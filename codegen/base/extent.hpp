@@ -35,7 +35,9 @@ public:
     std::int64_t content() const;
 
     /// `values` are by symbol.
-    std::int64_t at(std::span<const std::int64_t> values) const;
+    std::int64_t at(std::span<const std::int64_t> values) const {
+        return sum_ ? evaluate(values) : constant_;
+    }
     Extent substituted(const std::function<Extent(int)>& value_of) const;
 
     friend Extent operator+(const Extent& a, const Extent& b);
@@ -47,7 +49,10 @@ public:
     Extent& operator*=(const Extent& other) { return *this = *this * other; }
 
     /// An order for containers. Symbols tells which of two extents is the smaller.
-    std::strong_ordering operator<=>(const Extent& other) const;
+    std::strong_ordering operator<=>(const Extent& other) const {
+        return sum_ == other.sum_ || constant_ != other.constant_ ? constant_ <=> other.constant_
+                                                                  : compare_terms(other);
+    }
     bool operator==(const Extent& other) const { return std::is_eq(*this <=> other); }
 
     /// Like terms are added.
@@ -55,6 +60,9 @@ public:
 
 private:
     struct Sum;
+
+    std::int64_t evaluate(std::span<const std::int64_t> values) const;
+    std::strong_ordering compare_terms(const Extent& other) const;
     std::int64_t constant_ = 0;
     std::shared_ptr<const Sum> sum_;
 };

@@ -53,6 +53,10 @@ bool Guard::holds_at(std::span<const std::int64_t> values) const {
     return is == Is::not_negative ? value >= 0 : (value == 0) == (is == Is::zero);
 }
 
+bool all_hold(std::span<const Guard> guards, std::span<const std::int64_t> values) {
+    return std::ranges::all_of(guards, [&](const Guard& guard) { return guard.holds_at(values); });
+}
+
 std::string to_text(const Guard& guard) {
     static constexpr std::array relations{" == 0", " != 0", " >= 0"};
     return to_text(guard.extent) + relations.at(static_cast<std::size_t>(guard.is));

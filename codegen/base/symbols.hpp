@@ -28,6 +28,8 @@ struct Guard {
     bool holds_at(std::span<const std::int64_t> values) const;
 };
 
+bool all_hold(std::span<const Guard> guards, std::span<const std::int64_t> values);
+
 /// `s0 - 1 >= 0`
 std::string to_text(const Guard& guard);
 
@@ -52,9 +54,13 @@ public:
     Extent simplified(const Extent& extent) const;
     std::int64_t hint(const Extent& extent) const { return extent.at(hints_); }
     Range range(const Extent& extent) const;
+    std::int64_t most(const Extent& extent) const { return range(extent).most; }
 
     bool is_at_most(const Extent& a, const Extent& b);
     bool is_less(const Extent& a, const Extent& b) { return !is_at_most(b, a); }
+    /// The same as `is_at_most`, for a caller whose other way serves all values: a no leaves no guard.
+    bool assumes_at_most(const Extent& a, const Extent& b) { return hint(a) <= hint(b) && is_at_most(a, b); }
+    bool assumes_less(const Extent& a, const Extent& b) { return hint(a) < hint(b) && is_less(a, b); }
     /// If they are, they simplify to one form from now on.
     bool is_equal(const Extent& a, const Extent& b);
 

@@ -1,7 +1,5 @@
 #include "codegen/emit/borders.hpp"
 
-#include "codegen/ir/borders.hpp"
-
 namespace hipfuse::emit {
 
 Border::Border(const Context& context, int step)
@@ -19,7 +17,9 @@ std::string_view Border::rule() const {
 }
 
 Index Border::raw(const Element& element) const {
-    return context_.tile.offset(access_.runs, element) + IndexMath::of(access_.start);
+    Index start = IndexMath::of(access_.start);
+    if (!start.is_constant()) start.terms[0].least = -IndexMath::unbounded;
+    return context_.tile.offset(access_.runs, element) + start;
 }
 
 Index Border::fold(std::string_view by, const Index& at, const Index& limit) const {
@@ -52,7 +52,7 @@ std::string Border::value(const Element& element) const {
     if (along.crossing == Addressing::Crossing::never && along.segments[0].stride.is(1)) {
         if (is_test && first.least() >= 0 && (first + context_.variant.pack - length()).most() <= 0)
             return writer.let("hf::splat(1)");
-        if (bits == 64 || ir::border_type(step_.length) == DataType::INT32) {
+        if (bits == 64 || access_.has_narrow_border) {
             const std::string from = math.text(first);
             return writer.let("{0}(hf::count_from(hf::i{1}({2})), hf::i{1}({3}))",
                               is_test ? "hf::is_within" : fmt::format("{}::fold", rule()), bits, from,

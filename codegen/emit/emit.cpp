@@ -30,11 +30,12 @@ std::pair<std::string, std::string> type_and_name(const Kernel& kernel, const Pa
 std::vector<Parameter> parameters_of(const Kernel& kernel, const Variant& variant) {
     std::vector<Parameter> parameters;
     for (int id = 0; id < std::ssize(kernel.operands); ++id) {
-        if (kernel.operands[id].buffer >= 0 && kernel.operands[id].shares < 0) parameters.push_back({Kind::operand, id, 8});
+        if (kernel.operands[id].buffer >= 0 && kernel.operands[id].shares < 0)
+            parameters.push_back({Kind::operand, id, 8});
     }
     for (const Kernel::Step& step : kernel.body) {
         if (step.op == ir::Op::scalar)
-            parameters.push_back({Kind::scalar, step.slot, std::max(size_of(step.type), 4)});
+            parameters.push_back({Kind::scalar, step.slot, std::max(size_of(step.type), 4), step.type});
     }
     for (int id = 0; id < variant.numbers; ++id)
         parameters.push_back({Kind::number, id, variant.index_bits / 8});

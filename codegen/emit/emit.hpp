@@ -12,6 +12,7 @@ struct Parameter {
     Kind kind = Kind::operand;
     int index = 0;  // among those of its kind
     int bytes = 0;
+    DataType type = DataType::NOT_SET;  // of a scalar
 };
 
 std::vector<Parameter> parameters_of(const Kernel& kernel, const Variant& variant);

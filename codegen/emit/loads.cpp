@@ -25,19 +25,21 @@ Loads::Indexed Loads::indexed(int operand, Element element, int left_out) {
         const Number& stride = context_.variant.accesses[operand].index_strides[id];
         if (id == left_out) continue;
         if (!own.is_written && context_.kernel.body[own.indices[id]].has_border()) {
-            sum.offset = sum.offset + context_.math.times(Border(context_, own.indices[id]).folded(own_element), stride);
+            sum.offset = sum.offset +
+                         context_.math.times(Border(context_, own.indices[id]).folded(own_element), stride);
             continue;
         }
         std::string index = value_at_(own.indices[id], element);
         if (context_.has_packs()) index = fmt::format("{}[{}]", index, lane);
+        const Number& limit = context_.variant.accesses[operand].index_limits[id];
         if (own.is_written) {
-            sum.is_in_range =
-                writer.both(sum.is_in_range, writer.let("hf::u64({}) < {}ULL", index, own.index_extents[id]));
+            const std::string end = context_.math.text(IndexMath::of(limit));
+            sum.is_in_range = writer.both(sum.is_in_range, writer.let("hf::u64({}) < {}", index, end));
             index = fmt::format("{} ? {} : 0", sum.is_in_range, index);
         }
-        const Index term = IndexMath::variable(writer.let("ix({})", index), 0, own.index_extents[id] - 1);
-        sum.offset =
-            sum.offset + context_.math.times(term, stride);
+        const Index term = IndexMath::variable(
+            writer.let("ix({})", index), 0, limit.constant > 0 ? limit.constant - 1 : IndexMath::unbounded);
+        sum.offset = sum.offset + context_.math.times(term, stride);
     }
     return sum;
 }

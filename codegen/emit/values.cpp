@@ -13,11 +13,6 @@ using ir::Op;
 
 constexpr int bundle_packs = 4;  // as in the prelude
 
-std::string_view element_name(DataType type) {
-    constexpr std::array names{"float", "double", "hf::i32", "hf::i64"};
-    return names[static_cast<std::size_t>(register_of(type))];
-}
-
 Element moved_to(Element element, int run, int place) {
     element[run] = place;
     return element;
@@ -121,7 +116,8 @@ std::string Values::compute(int step, const Element& element) {
     if (auto result = compute_pair(context_, *this, step, element)) return *result;
     std::vector<std::string> operands;
     for (const int operand : own.operands) {
-        if (own.op != Op::load || !context_.kernel.body[operand].has_border()) operands.push_back(at(operand, element));
+        if (own.op != Op::load || !context_.kernel.body[operand].has_border())
+            operands.push_back(at(operand, element));
     }
     if (orders_computed_integers(context_.kernel, own))
         operands[1] = fmt::format("hf::math::disguised({})", operands[1]);
@@ -130,9 +126,6 @@ std::string Values::compute(int step, const Element& element) {
         case Op::load: return loads_.value(own.source, element);
         case Op::index: return loads_.coordinate(own.source, element);
         case Op::scalar: return writer.let("{}::decode(hf::splat(s{}))", context_.codec(own.type), own.slot);
-        case Op::count:
-            return writer.let("hf::splat({}({}))", element_name(own.type),
-                              context_.math.text(IndexMath::of(context_.variant.counts[own.slot])));
         case Op::scatter: return operands[0];
         case Op::convert:
             if (const DataType from = context_.kernel.body[own.operands[0]].type;
@@ -145,7 +138,8 @@ std::string Values::compute(int step, const Element& element) {
     }
 }
 
-std::string print_operation(const Context& context, const ir::Instruction& own, std::span<const std::string> operands) {
+std::string print_operation(const Context& context, const ir::Instruction& own,
+                            std::span<const std::string> operands) {
     Writer& writer = context.writer;
     const std::string arguments = fmt::to_string(fmt::join(operands, ", "));
     const bool is_wide = size_of(register_of(own.type)) == 8;

@@ -16,15 +16,20 @@ void add_boards(ir::Graph& graph, const std::map<int, std::int64_t>& words_by_sc
         if (const auto entry = words_by_scan.find(id); entry != words_by_scan.end()) {
             const int node = graph.values[id].node;
             const int buffer = static_cast<int>(graph.tensor_shapes.size() + graph.spills.size());
-            graph.spills.push_back({DataType::INT64, entry->second, node, node,
-                                    "shares its rows among groups, which post their totals on a cleared board"});
+            graph.spills.push_back(
+                {DataType::INT64, entry->second, node, node,
+                 "shares its rows among groups, which post their totals on a cleared board"});
             ir::Shape shape(graph.shape(0).size());
-            shape.back().extent = entry->second;
+            shape.back().length = entry->second;
             const int zero = append({.op = ir::Op::literal, .type = DataType::INT64}, node);
             const ir::Window all{ir::whole_window(shape).back()};
-            graph.outputs.insert(graph.outputs.begin(), {buffer, zero, node, graph.intern(shape), graph.intern(all)});
-            const int board = append(
-                {.op = ir::Op::load, .type = DataType::INT64, .buffer = buffer, .window = graph.intern(ir::Window(1))}, node);
+            graph.outputs.insert(graph.outputs.begin(),
+                                 {buffer, zero, node, graph.intern(shape), graph.intern(all)});
+            const int board = append({.op = ir::Op::load,
+                                      .type = DataType::INT64,
+                                      .buffer = buffer,
+                                      .window = graph.intern(ir::Window(1))},
+                                     node);
             graph.values[id].operands.push_back(board);
         }
         order.push_back(id);

@@ -42,8 +42,8 @@ Split ride_along(const FusedGraph& fused, const std::vector<bool>& can_host, std
 }
 
 /// The splits to make, by value.
-std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spec, const Target& target) {
-    Layouts layouts = declared_layouts(spec, fused.graph);
+std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spec, const Target& target,
+                                   Layouts layouts) {
     std::vector<Split> splits;
     std::vector<bool> can_host;
     std::vector<bool> can_ride;
@@ -54,7 +54,8 @@ std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spe
         can_host.push_back(kernel.row_axes != 0 && !spec.is_batch_invariant && splits.back().axes == 0 &&
                            can_host_partials(problem));
         // A host holds a total for each element of its row, which leaves room for few fields.
-        can_ride.push_back(kernel.row_axes != 0 && problem.body.sweeps == 1 && problem.body.most_fields <= 2 && !can_host.back());
+        can_ride.push_back(kernel.row_axes != 0 && problem.body.sweeps == 1 &&
+                           problem.body.most_fields <= 2 && !can_host.back());
     }
 
     std::map<int, Split> by_value;
@@ -69,12 +70,12 @@ std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spe
 }
 
 /// The words of the board that each scan needs, by value, if its groups should form a chain.
-std::map<int, std::int64_t> choose_boards(const FusedGraph& fused, const GraphSpec& spec, const Target& target) {
+std::map<int, std::int64_t> choose_boards(const FusedGraph& fused, const Target& target, Layouts layouts) {
     std::map<int, std::int64_t> by_value;
     if (std::ranges::count(fused.graph.values, ir::Op::scan, &ir::Value::op) == 0) return by_value;
-    Layouts layouts = declared_layouts(spec, fused.graph);
     for (std::size_t id = 0; id < fused.kernels.size(); ++id) {
         const Geometry geometry = bind_geometry(fused.kernels[id], layouts);
+        layouts.partials[fused.kernels[id].partials] = 1;  // no scan depends on their number
         const std::int64_t words = board_words({geometry, traits_of(fused.kernels[id]), target});
         for (const int value : fused.groups[id].computed) {
             if (words > 0 && fused.graph.values[value].op == ir::Op::scan) by_value[value] = words;
@@ -108,8 +109,8 @@ void apply_splits(ir::Graph& graph, const std::map<int, Split>& splits) {
             for (int field = 1; field < std::ssize(partial.terms()); ++field) {
                 const DataType type = graph.values[partial.operands[field]].type;
                 value.operands[field] = static_cast<int>(graph.values.size());
-                graph.values.push_back({ir::follower_of(partial, value.operands[0], field, type), partial.shape,
-                                        partial.domain, partial.node});
+                graph.values.push_back({ir::follower_of(partial, value.operands[0], field, type),
+                                        partial.shape, partial.domain, partial.node});
             }
         }
         new_id.push_back(static_cast<int>(graph.values.size()));
@@ -121,35 +122,41 @@ void apply_splits(ir::Graph& graph, const std::map<int, Split>& splits) {
 
 }  // namespace
 
-Layouts declared_layouts(const GraphSpec& spec, const ir::Graph& graph) {
-    Layouts layouts;
-    layouts.symbols.assign(graph.symbols.begin(), graph.symbols.end());
-    for (int id = 0; id < std::ssize(spec.tensors); ++id) {
-        const TensorSpec& tensor = spec.tensors[id];
-        if (tensor.is_virtual) continue;
-        std::vector<Size> strides(graph.shape(0).size() - tensor.strides.size());
-        strides.insert(strides.end(), tensor.strides.begin(), tensor.strides.end());
-        layouts.strides.emplace(id, std::move(strides));
+FusionBasis declared_basis(const GraphSpec& spec) {
+    return {declared_layouts(spec), !spec.override_shape_enabled};
+}
+
+ir::Graph values_of(const GraphSpec& spec, const CompileOptions& options, const FusionBasis& basis) {
+    ir::KnownStrides known;
+    if (basis.keeps_strides && std::ranges::any_of(spec.nodes, is_addressing)) {
+        for (const auto& [tensor, strides] : basis.layouts.strides)
+            std::ranges::transform(strides, std::back_inserter(known[tensor]), &Size::exact);
     }
-    return layouts;
+    return ir::build_graph(spec, options.fuse, known);
 }
 
 FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const CompileOptions& options) {
+    return fuse_graph(spec, target, options, declared_basis(spec));
+}
+
+FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const CompileOptions& options,
+                      const FusionBasis& basis) {
     for (const TensorSpec& tensor : spec.tensors) {
         if (volume(tensor.dims) <= most_elements) continue;
         fail(ErrorCode::GRAPH_NOT_SUPPORTED, "{} has more than 2^62 elements", describe(tensor));
     }
-    FusedGraph fused{ir::build_graph(spec, options.fuse)};
+    FusedGraph fused{values_of(spec, options, basis)};
     const auto form_kernels = [&] {
         fused.groups = partition(fused.graph, spec, options.fuse);
         fused.kernels = lower_groups(fused.graph, spec, fused.groups);
     };
     form_kernels();
-    if (const auto splits = choose_splits(fused, spec, target); !splits.empty()) {
+    if (!basis.may_split) return fused;
+    if (const auto splits = choose_splits(fused, spec, target, basis.layouts); !splits.empty()) {
         apply_splits(fused.graph, splits);
         form_kernels();
     }
-    if (const auto boards = choose_boards(fused, spec, target); !boards.empty()) {
+    if (const auto boards = choose_boards(fused, target, basis.layouts); !boards.empty()) {
         add_boards(fused.graph, boards);
         form_kernels();
     }

@@ -15,10 +15,21 @@ struct FusedGraph {
     std::vector<Kernel> kernels;  // one per group
 };
 
+/// What the cuts are chosen for.
+struct FusionBasis {
+    Layouts layouts;
+    bool keeps_strides = true;  // every execution has those of the layouts
+    bool may_split = true;      // a reduction or a scan among groups, which takes a workspace
+};
+
 /// Decides the kernels of a graph. Asks the scheduler which reductions to split.
+FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const CompileOptions& options,
+                      const FusionBasis& basis);
+/// For the declared shapes.
 FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const CompileOptions& options);
 
-/// The strides of the graph's inputs and outputs, as declared.
-Layouts declared_layouts(const GraphSpec& spec, const ir::Graph& graph);
+/// The values that fusion starts from.
+ir::Graph values_of(const GraphSpec& spec, const CompileOptions& options, const FusionBasis& basis);
+FusionBasis declared_basis(const GraphSpec& spec);
 
 }  // namespace hipfuse

@@ -91,21 +91,12 @@ private:
                 step.slot = static_cast<int>(kernel_.scalars.size());
                 kernel_.scalars.push_back(graph_.scalars[value.slot]);
                 break;
-            case Op::count: {
-                step.slot = static_cast<int>(kernel_.counts.size());
-                ir::Shape& dims = kernel_.counts.emplace_back();
-                const ir::Shape& domain = graph_.shape(value.domain);
-                for (std::size_t axis = 0; axis < domain.size(); ++axis) {
-                    if (ir::has_axis(value.reduced, axis)) dims.push_back(domain[axis]);
-                }
-                break;
-            }
             case Op::scan:
             case Op::reduce: step.sweep += value.is_follower() ? 0 : 1; break;
             case Op::partial:
                 step.axes &= ~1U;
                 kernel_.split_axes |= value.reduced & ~kernel_.row_axes;
-                kernel_.partials_symbol = graph_.shape(value.shape)[0].symbol;
+                kernel_.partials = graph_.shape(value.shape)[0].partials;
                 break;
             default: break;
         }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 
 #include "codegen/base/types.hpp"
@@ -11,33 +10,12 @@
 namespace hipfuse {
 namespace {
 
-/// Labels the values so that those connected through anything but scalars share a label.
-std::vector<int> connected_components(const ir::Graph& graph) {
-    std::vector<int> label(graph.values.size());
-    std::iota(label.begin(), label.end(), 0);
-    const auto find = [&](int id) {
-        while (label[id] != id) id = label[id] = label[label[id]];
-        return id;
-    };
-    std::map<std::int64_t, int> first_load;  // by buffer
-    for (int id = 0; id < std::ssize(label); ++id) {
-        if (graph.values[id].op == ir::Op::load)
-            label[id] = first_load.try_emplace(graph.values[id].buffer, id).first->second;
-        for (const int operand : graph.values[id].operands) {
-            if (graph.values[operand].shape != 0 || !is_leaf(graph, operand)) label[find(id)] = find(operand);
-        }
-    }
-    for (int id = 0; id < std::ssize(label); ++id) label[id] = find(id);
-    return label;
-}
-
 /// Forms groups from the last stage to the first, since each group tells earlier ones what to store.
 class Partitioner {
 public:
     Partitioner(ir::Graph& graph, const GraphSpec& spec, bool fuse)
         : graph_(graph),
           stages_(assign_stages(graph, spec, fuse)),
-          component_(connected_components(graph)),
           first_wanted_(graph.values.size(), INT32_MAX),
           stored_in_(graph.values.size(), INT32_MAX) {}
 
@@ -99,12 +77,12 @@ private:
     /// small output may replace an input that a large one reads.
     std::vector<Group> gather(int stage, std::vector<Request> requests) {
         std::ranges::stable_sort(requests, std::greater{}, [&](const Request& request) {
-            return std::pair(request.space.exists(), ir::volume(graph_.shape(request.shape)));
+            return std::pair(request.space.exists(), graph_.most_points(graph_.shape(request.shape)));
         });
         std::vector<Group> groups;
         std::vector<Space> spaces;
         for (const Request& request : requests) {
-            const int component = component_[request.root.value];
+            const int component = stages_.components[request.root.value];
             std::size_t host = 0;
             for (; host < groups.size(); ++host) {
                 const Group& group = groups[host];
@@ -124,6 +102,8 @@ private:
                     reason = reduces ? "it reduces other axes, or another shape, than the kernel before it"
                                      : "no kernel before it covers the shape of its outputs";
                 }
+                if (host > 0 && request.space.team > 0)
+                    reason = "it has nothing in common with the kernels of its shape";
                 groups.push_back({reduces ? request.space.domain : request.shape, request.space.row_axes,
                                   stage, component});
                 groups.back().cut = reason;
@@ -135,7 +115,8 @@ private:
     }
 
     double bytes_of(int value) const {
-        return static_cast<double>(ir::volume(graph_.shape_of(value))) * size_of(graph_.values[value].type);
+        return static_cast<double>(graph_.most_points(graph_.shape_of(value))) *
+               size_of(graph_.values[value].type);
     }
 
     /// The bytes that computing a value again would read.
@@ -196,7 +177,6 @@ private:
 
     const ir::Graph& graph_;
     Stages stages_;
-    std::vector<int> component_;
     std::vector<int> first_wanted_;  // the first stage that needs a value
     std::vector<int> stored_in_;     // the first stage that writes it to memory
     std::map<int, std::vector<Request>> requests_;

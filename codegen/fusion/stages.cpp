@@ -4,74 +4,41 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <utility>
+
+#include "codegen/fusion/chunks.hpp"
 
 namespace hipfuse {
 namespace {
 
-// Together these keep a kernel inside max_argument_bytes, and its compile within seconds.
-constexpr int max_pointers = 96;
-constexpr int max_pointers_with_strides = 32;  // whose sizes may be arguments too
-constexpr int max_scalars = 256;
-constexpr int max_cost = 4096;
-constexpr int max_values = 1024;
+// Unrelated reductions share a kernel only to save a launch, so only while together they take about as long
+// as one, and their rows fit on chip together.
+constexpr std::int64_t most_shared_points = 1 << 20;
+constexpr std::int64_t most_shared_row = 1 << 13;
 
-/// Counts what a stretch of consecutive values would ask of a kernel.
-class Budget {
-public:
-    Budget(const ir::Graph& graph, int most_pointers)
-        : graph_(graph),
-          most_pointers_(most_pointers),
-          uses_left_(graph.values.size()),
-          outputs_(graph.values.size()),
-          seen_in_(graph.values.size(), -1) {
-        for (const ir::Value& value : graph.values) {
-            for (const int operand : value.operands) ++uses_left_[operand];
-        }
-        for (const ir::Output& output : graph.outputs) ++outputs_[output.value];
-    }
-
-    bool is_spent() const {
-        return pointers_ >= most_pointers_ || scalars_ >= max_scalars || cost_ >= max_cost ||
-               values_ >= max_values;
-    }
-
-    void start_chunk(int first_value) {
-        first_ = first_value;
-        pointers_ = scalars_ = cost_ = values_ = 0;
-    }
-
-    void add(int id) {
-        const ir::Value& value = graph_.values[id];
-        ++values_;
-        cost_ += ir::cost_of(value);
-        pointers_ += outputs_[id] + (value.is_reduction() ? 2 : 0);
-        if (is_leaf(graph_, id)) return;
-        if (value.op == ir::Op::load) ++pointers_;
-        if (uses_left_[id] > 0) ++pointers_;  // it would have to be stored if the chunk ended here
-        for (const int operand : value.operands) {
-            const bool is_last_use = --uses_left_[operand] == 0;
-            if (operand >= first_ && !is_leaf(graph_, operand)) {
-                if (is_last_use) --pointers_;
-            } else if (std::exchange(seen_in_[operand], first_) != first_) {
-                const bool in_memory = graph_.values[operand].op == ir::Op::load || !is_leaf(graph_, operand);
-                ++(in_memory ? pointers_ : scalars_);
-            }
+/// Labels the values so that those connected through anything but scalars share a label.
+std::vector<int> connected_components(const ir::Graph& graph) {
+    std::vector<int> label(graph.values.size());
+    std::iota(label.begin(), label.end(), 0);
+    const auto find = [&](int id) {
+        while (label[id] != id) id = label[id] = label[label[id]];
+        return id;
+    };
+    std::map<std::int64_t, int> first_load;  // by buffer
+    for (int id = 0; id < std::ssize(label); ++id) {
+        if (graph.values[id].op == ir::Op::load)
+            label[id] = first_load.try_emplace(graph.values[id].buffer, id).first->second;
+        for (const int operand : graph.values[id].operands) {
+            if (graph.values[operand].shape != 0 || !is_leaf(graph, operand)) label[find(id)] = find(operand);
         }
     }
-
-private:
-    const ir::Graph& graph_;
-    int most_pointers_;
-    std::vector<int> uses_left_;
-    std::vector<int> outputs_;
-    std::vector<int> seen_in_;
-    int first_ = 0;
-    int pointers_ = 0;
-    int scalars_ = 0;
-    int cost_ = 0;
-    int values_ = 0;
-};
+    std::map<std::int64_t, int> first_store;
+    for (const ir::Output& output : graph.outputs)
+        label[find(output.value)] = find(first_store.try_emplace(output.tensor, output.value).first->second);
+    for (int id = 0; id < std::ssize(label); ++id) label[id] = find(id);
+    return label;
+}
 
 /// Stages that reductions wait for, by value.
 using Delays = std::map<int, int>;
@@ -84,8 +51,8 @@ Delays find_delays(const ir::Graph& graph, const Stages& stages) {
         const ir::Value& value = graph.values[id];
         for (const int operand : value.operands) {
             const ir::Value& source = graph.values[operand];
-            const bool only_finishes =
-                source.op == ir::Op::partial || value.is_follower() || (!value.is_reduction() && value.shape == source.shape);
+            const bool only_finishes = source.op == ir::Op::partial || value.is_follower() ||
+                                       (!value.is_reduction() && value.shape == source.shape);
             if (is_awaited[id] || !only_finishes) is_awaited[operand] = true;
         }
         if (!value.is_reduction()) continue;
@@ -107,26 +74,25 @@ public:
     Stager(ir::Graph& graph, const GraphSpec& spec, Delays delays = {})
         : graph_(graph), spec_(spec), delays_(std::move(delays)) {
         stages_.reasons.emplace_back();
+        stages_.components = connected_components(graph);
         for (const ir::Output& output : graph.outputs) stores_.emplace(output.tensor, output);
     }
 
     Stages run(bool fuse) && {
-        Budget budget(graph_, spec_.override_shape_enabled ? max_pointers_with_strides : max_pointers);
+        const std::vector<int> chunks = find_chunks(graph_, spec_.override_shape_enabled);
         Place start;
         int last_stage = 0;
         int last_node = -1;
         for (int id = 0; id < std::ssize(graph_.values); ++id) {
             const int node = graph_.values[id].node;
             const bool starts_node = !is_leaf(graph_, id) && std::exchange(last_node, node) != node;
-            if (budget.is_spent() || (!fuse && starts_node && id > 0)) {
+            if (id > 0 && (std::ranges::binary_search(chunks, id) || (!fuse && starts_node))) {
                 start = {last_stage + 2,
                          {},
                          start.chunk + 1,
                          note(fuse ? "the kernel before it reached the limit on size or arguments"
                                    : "fusion is off")};
-                budget.start_chunk(id);
             }
-            budget.add(id);
             stages_.places.push_back(place(id, start));
             last_stage = std::max(last_stage, stages_.places.back().stage);
         }
@@ -160,7 +126,8 @@ private:
             const ir::Output& output = store->second;
             if (!is_load && !output.is_base && graph_.values[output.value].round >= value.round) continue;
             const Place& stored = stages_.places[output.value];
-            place.stage = std::max(place.stage, stored.stage + (covers(graph_, stored.space, output) ? 1 : 2));
+            place.stage =
+                std::max(place.stage, stored.stage + (covers(graph_, stored.space, output) ? 1 : 2));
             writer = output.node;
         }
         if (place.stage == start) return place;
@@ -206,6 +173,7 @@ private:
 
         Space own{value.domain, value.reduced, 0, value.op == ir::Op::scan};
         if (own.scans) {
+            own.team = team_of(id, own);
             if (place.space.exists()) postpone(place, value, "scans what a reduction or another scan gives");
         } else if (const ir::Value& source = graph_.values[value.operands[0]]; source.op == ir::Op::partial) {
             own.domain = value.domain = source.shape;
@@ -215,6 +183,7 @@ private:
             const ir::AxisMask host = value.host_axes;
             if (value.op == ir::Op::partial) own = {value.domain, host, value.reduced & ~host};
             if (host != 0) own.split_axes = 0;
+            own.team = team_of(id, own);
             if (place.space.exists() && place.space != own) {
                 postpone(place, value, "reduces other axes than a reduction that it depends on");
             }
@@ -228,13 +197,23 @@ private:
         return place;
     }
 
+    int team_of(int id, const Space& space) {
+        std::map<int, int>& places = members_[space];
+        const int place = places.try_emplace(stages_.components[id], places.size()).first->second;
+        const ir::Shape& domain = graph_.shape(space.domain);
+        const std::int64_t row =
+            graph_.most_points(ir::without(domain, ~(space.row_axes | space.split_axes)));
+        const std::int64_t room =
+            std::min(most_shared_points / graph_.most_points(domain), most_shared_row / row);
+        return static_cast<int>(place / std::max<std::int64_t>(room, 1));
+    }
+
     /// The partial results of one kernel share their count, so one kernel can finish them.
     void count_partials(ir::Value& partial, const Place& place) {
-        const auto [entry, is_new] =
-            symbols_.try_emplace({place.stage, place.space}, static_cast<int>(graph_.symbols.size()));
-        if (is_new) graph_.symbols.push_back(1);
+        const auto [entry, is_new] = symbols_.try_emplace({place.stage, place.space}, graph_.partial_counts);
+        if (is_new) ++graph_.partial_counts;
         ir::Shape shape = graph_.shape(partial.shape);
-        shape[0].symbol = entry->second;
+        shape[0].partials = entry->second;
         partial.shape = graph_.intern(shape);
     }
 
@@ -243,16 +222,11 @@ private:
     Delays delays_;
     Stages stages_;
     std::map<std::pair<int, Space>, int> symbols_;
+    std::map<Space, std::map<int, int>> members_;     // the order in which components came to a space
     std::multimap<std::int64_t, ir::Output> stores_;  // by buffer
 };
 
 }  // namespace
-
-bool is_leaf(const ir::Graph& graph, int value) {
-    const ir::Value& own = graph.values[value];
-    return own.operands.empty() ||
-           (own.op == ir::Op::convert && graph.values[own.operands[0]].op == ir::Op::scalar);
-}
 
 bool covers(const ir::Graph& graph, const Space& space, const ir::Output& output) {
     return !space.exists() || ir::fits(graph.shape(output.shape), graph.shape(space.domain));

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/ir/graph.hpp"
+#include "codegen/fusion/chunks.hpp"
 
 namespace hipfuse {
 
@@ -13,6 +13,7 @@ struct Space {
     ir::AxisMask row_axes = 0;
     ir::AxisMask split_axes = 0;
     bool scans = false;
+    int team = 0;  // keeps unrelated reductions apart, where one kernel would not pay
     auto operator<=>(const Space&) const = default;
     bool exists() const { return domain >= 0; }
 };
@@ -26,12 +27,10 @@ struct Place {
 };
 
 struct Stages {
-    std::vector<Place> places;  // by value
+    std::vector<Place> places;    // by value
+    std::vector<int> components;  // by value; equal for those that are connected through tensors
     std::vector<std::string> reasons;
 };
-
-/// Whether any kernel can have this value for next to nothing: a load, an index or a scalar.
-bool is_leaf(const ir::Graph& graph, int value);
 
 /// Whether a kernel with this space, or with none, can store to the whole of an output.
 bool covers(const ir::Graph& graph, const Space& space, const ir::Output& output);

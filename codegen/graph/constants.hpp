@@ -20,6 +20,12 @@ Value constant_as(const Constant& constant) {
     return value;
 }
 
+/// Exact, since a long double has at least 64 digits.
+long double value_of(const Constant& constant);
+
+/// The constant in another type, by the rules of a node's conversion.
+Constant converted(const Constant& constant, DataType type);
+
 /// hipDNN stores int8, uint8 and fp8 scalars as a bare byte. This is what the byte means in a tensor of a
 /// type.
 DataType type_of_bare_byte(DataType tensor_type);

@@ -16,13 +16,25 @@ void for_each_extent(GraphSpec& graph, const std::function<void(Extent&)>& visit
         std::ranges::for_each(tensor.extents, std::cref(visit));
         if (tensor.size) visit(*tensor.size);
     }
-    const auto visit_attribute = [&]<class Attribute>(std::string_view /*name*/, Attribute& attribute) {
-        if constexpr (std::is_same_v<Attribute, Extent>) visit(attribute);
-        if constexpr (std::is_same_v<Attribute, Extents>) std::ranges::for_each(attribute, std::cref(visit));
-    };
-    for (NodeSpec& node : graph.nodes)
-        std::visit([&]<class Op>(Op& op) { Op::attributes(op, visit_attribute); }, node.op);
+    for (NodeSpec& node : graph.nodes) for_each_extent(node, visit);
     std::ranges::for_each(graph.integers, std::cref(visit));
+}
+
+Extent without_fixed_symbols(const Extent& extent, std::span<const Symbol> symbols) {
+    return extent.substituted([&](int id) {
+        return symbols[id].least == symbols[id].most ? symbols[id].hint : Extent::symbol(id);
+    });
+}
+
+GraphSpec narrowed(GraphSpec graph, std::vector<Symbol> symbols) {
+    const Symbols known(symbols);
+    for_each_extent(graph, [&](Extent& extent) { extent = without_fixed_symbols(extent, symbols); });
+    for (TensorSpec& tensor : graph.tensors) {
+        std::ranges::transform(tensor.extents, tensor.dims.begin(),
+                               [&](const Extent& own) { return known.hint(own); });
+    }
+    graph.symbols = std::move(symbols);
+    return graph;
 }
 
 GraphSpec at_values(GraphSpec graph, std::span<const std::int64_t> values) {

@@ -30,6 +30,8 @@ struct Constant {
 };
 
 struct TensorSpec {
+    static constexpr std::int64_t usual_alignment = 16;
+
     std::int64_t uid = 0;
     std::string name;
     DataType type = DataType::NOT_SET;
@@ -37,10 +39,12 @@ struct TensorSpec {
     Dims strides;
     bool is_virtual = false;
     std::optional<Constant> constant;  // travels in the graph, and is converted to `type`
-    bool is_runtime_scalar = false;    // read from host memory on each execution; overrides `constant`
+    bool is_runtime_scalar = false;    // read from host memory on each execution; `constant` is its default
     bool is_literal = false;           // a constant that may merge with others of its value
     Extents extents;                   // if the graph's shapes vary; `dims` and `strides` are at the hints
     std::optional<Extent> size;        // of an int64 constant that follows the shapes; `constant` is its hint
+    std::int64_t alignment =
+        usual_alignment;  // that hipDNN promises of the pointer; kernels need an element's
     bool operator==(const TensorSpec&) const = default;
 };
 
@@ -149,7 +153,7 @@ struct ScatterOp {
     static constexpr std::string_view kind = "scatter";
     std::int64_t axis = 0;
     OutOfRange out_of_range = OutOfRange::ERROR;
-    bool unique = false;                             // a promise that no line of the index names a place twice
+    bool unique = false;  // a promise that no line of the index names a place twice
     ReductionMode combine = ReductionMode::NOT_SET;  // ADD, MIN, MAX or, of integers, MUL
     Dims inner_axes;  // that the index counts through too, fastest last; the values have 1 on them
     bool operator==(const ScatterOp&) const = default;
@@ -177,8 +181,8 @@ struct PadOp {
     }
 };
 
-using NodeOp = std::variant<PointwiseOp, ReductionOp, ScanOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp, GatherOp,
-                            ScatterOp, PadOp>;
+using NodeOp = std::variant<PointwiseOp, ReductionOp, ScanOp, ReshapeOp, PermuteOp, SliceOp, ConcatOp,
+                            GatherOp, ScatterOp, PadOp>;
 
 struct NodeSpec {
     std::string name;
@@ -191,7 +195,8 @@ struct NodeSpec {
 
 /// Whether the node is a view, a gather or a scatter.
 inline bool is_addressing(const NodeSpec& node) {
-    return !std::holds_alternative<PointwiseOp>(node.op) && !std::holds_alternative<ReductionOp>(node.op) && !std::holds_alternative<ScanOp>(node.op);
+    return !std::holds_alternative<PointwiseOp>(node.op) && !std::holds_alternative<ReductionOp>(node.op) &&
+           !std::holds_alternative<ScanOp>(node.op);
 }
 
 /// The name of the node's mode, like "mul", or of its kind, like "slice". Empty if the mode is unknown.

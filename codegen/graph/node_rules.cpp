@@ -43,12 +43,13 @@ void check_rule(OutOfRange rule) {
         fail(ErrorCode::INVALID_VALUE, "it has the unknown out_of_range {}", static_cast<int>(rule));
 }
 
-void check_mode(const GatherOp& op) { check_rule(op.out_of_range); }
+void check_mode_of(const GatherOp& op) { check_rule(op.out_of_range); }
 
-void check_mode(const ScatterOp& op) {
+void check_mode_of(const ScatterOp& op) {
     using enum ReductionMode;
     check_rule(op.out_of_range);
-    if (op.combine != NOT_SET && op.combine != ADD && op.combine != MUL && op.combine != MIN && op.combine != MAX)
+    if (op.combine != NOT_SET && op.combine != ADD && op.combine != MUL && op.combine != MIN &&
+        op.combine != MAX)
         fail(ErrorCode::INVALID_VALUE, "it can combine only by add, mul, min or max");
 }
 
@@ -76,7 +77,8 @@ std::string describe_node(const NodeSpec& node) {
 void check_mode(const NodeSpec& node) {
     std::visit([](const auto& op) { check_mode_of(op); }, node.op);
     if (const auto* op = std::get_if<ScanOp>(&node.op); op != nullptr && !is_combiner(op->mode))
-        fail(ErrorCode::INVALID_VALUE, "a scan's mode must be add, mul, min or max, not {}", find_mode(op->mode)->name);
+        fail(ErrorCode::INVALID_VALUE, "a scan's mode must be add, mul, min or max, not {}",
+             find_mode(op->mode)->name);
 }
 
 void check_operand_count(const NodeSpec& node) {
@@ -122,10 +124,12 @@ void check_node_types(const NodeSpec& node, std::span<const TensorSpec> tensors)
     if (std::holds_alternative<GatherOp>(node.op) || std::holds_alternative<ScatterOp>(node.op))
         check_index_type(tensors[node.inputs[1]].type);
     if (writes_in_part(node) && output.is_virtual)
-        fail(ErrorCode::INVALID_VALUE, "it has a virtual target, which must be an output unless there is a base");
+        fail(ErrorCode::INVALID_VALUE,
+             "it has a virtual target, which must be an output unless there is a base");
     const auto* scatter = std::get_if<ScatterOp>(&node.op);
     if (scatter != nullptr && scatter->combine == ReductionMode::MUL && is_floating(node.compute_type))
-        fail(ErrorCode::GRAPH_NOT_SUPPORTED, "it cannot multiply floats, whose product would differ from run to run");
+        fail(ErrorCode::GRAPH_NOT_SUPPORTED,
+             "it cannot multiply floats, whose product would differ from run to run");
     const auto* op = std::get_if<PointwiseOp>(&node.op);
     if (op == nullptr || op->mode != PointwiseMode::BITCAST) return;
     if (const DataType input = tensors[node.inputs[0]].type; size_of(input) != size_of(output.type)) {
@@ -134,7 +138,9 @@ void check_node_types(const NodeSpec& node, std::span<const TensorSpec> tensors)
     }
 }
 
-bool writes_in_part(const NodeSpec& node) { return std::holds_alternative<ScatterOp>(node.op) && node.inputs.size() == 2; }
+bool writes_in_part(const NodeSpec& node) {
+    return std::holds_alternative<ScatterOp>(node.op) && node.inputs.size() == 2;
+}
 
 Dims default_strides(const NodeSpec& node, std::span<const TensorSpec> tensors) {
     const Dims& dims = tensors[node.output].dims;

@@ -5,6 +5,7 @@
 
 #include <type_traits>
 
+#include "codegen/base/index_modes.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
 #include "codegen/graph/constants.hpp"
@@ -28,8 +29,6 @@ std::string text_of(const Attribute& attribute) {
         return attribute ? text_of(*attribute) : "";
     } else if constexpr (requires { find_mode(attribute); }) {
         return find_mode(attribute) != nullptr ? std::string(find_mode(attribute)->name) : "";
-    } else if constexpr (std::is_enum_v<Attribute>) {
-        return std::string(name_of(attribute));
     } else if constexpr (std::is_same_v<Attribute, bool>) {
         return attribute ? "true" : "";
     } else {

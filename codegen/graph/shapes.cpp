@@ -1,145 +1,269 @@
 #include "codegen/graph/shapes.hpp"
 
-#include <numeric>
+#include <algorithm>
 
-#include "codegen/base/types.hpp"
+#include "codegen/base/failure.hpp"
+#include "codegen/graph/extents.hpp"
+#include "codegen/graph/tensor_rules.hpp"
 
 namespace hipfuse {
 namespace {
 
-/// The axis of a node's output that an axis of one of its inputs becomes, if the lengths agree.
-struct Carried {
-    std::int64_t input_axis = 0;
-    std::int64_t output_axis = 0;
-};
-
-/// A reshape carries an axis that keeps both its length and the number of elements behind it.
-std::vector<Carried> carried_by_reshape(const Dims& in, const Dims& out) {
-    std::vector<Carried> axes;
-    if (volume(in) == 0) return axes;
-    const Dims in_strides = packed_strides(in);
-    const Dims out_strides = packed_strides(out);
-    for (std::int64_t from = 0; from < std::ssize(in); ++from) {
-        for (std::int64_t to = 0; to < std::ssize(out); ++to) {
-            if (in_strides[from] == out_strides[to]) axes.push_back({from, to});
+std::vector<ShapeMatcher::Axis> axes_of(const TensorSpec& tensor, const Extents& shape) {
+    std::vector<ShapeMatcher::Axis> axes;
+    for (int axis = static_cast<int>(shape.size()); axis-- > 0;) {
+        if (shape[axis] != 1) axes.push_back({axis});
+    }
+    std::ranges::stable_sort(axes, {}, [&](const ShapeMatcher::Axis& own) {
+        return std::pair(std::abs(tensor.strides[own.axis]), tensor.dims[own.axis] != 1);
+    });
+    for (auto outer = axes.begin(); outer != axes.end(); ++outer) {
+        const std::int64_t step = tensor.strides[outer->axis];
+        for (auto inner = axes.begin(); inner != outer; ++inner) {
+            const std::int64_t stride = tensor.strides[inner->axis];
+            if (stride != 0 && step % stride == 0 &&
+                step / stride == std::max<std::int64_t>(tensor.dims[inner->axis], 1))
+                outer->inner = inner->axis;
         }
     }
     return axes;
 }
-
-std::vector<Carried> carried_axes(const NodeSpec& node, std::size_t input, const Dims& in, const Dims& out) {
-    if (std::holds_alternative<ReshapeOp>(node.op)) return carried_by_reshape(in, out);
-    std::int64_t changed = -1;
-    if (const auto* op = std::get_if<SliceOp>(&node.op)) changed = op->axis;
-    if (const auto* op = std::get_if<ConcatOp>(&node.op)) changed = op->axis;
-    if (const auto* op = std::get_if<ScatterOp>(&node.op)) changed = op->axis;
-    if (const auto* op = std::get_if<PadOp>(&node.op)) changed = op->axis;
-    if (const auto* op = std::get_if<GatherOp>(&node.op); op != nullptr && input == 0) changed = op->axis;
-    const auto* permute = std::get_if<PermuteOp>(&node.op);
-    std::vector<Carried> axes;
-    for (std::int64_t to = 0; to < std::ssize(out); ++to) {
-        const std::int64_t from =
-            permute != nullptr ? permute->order[to] : to + std::ssize(in) - std::ssize(out);
-        if (from >= 0 && to != changed) axes.push_back({from, to});
-    }
-    return axes;
-}
-
-/// Joins the dims that must be equal. The dims of all tensors are in one numbering.
-class DimLinks {
-public:
-    explicit DimLinks(const GraphSpec& graph) : graph_(graph) {
-        for (const TensorSpec& tensor : graph.tensors) first_.push_back(first_.back() + tensor.dims.size());
-        parent_.resize(first_.back());
-        std::iota(parent_.begin(), parent_.end(), 0);
-        is_reduced.resize(parent_.size());
-        is_fixed.resize(parent_.size());
-        for (const NodeSpec& node : graph.nodes) link_node(node);
-    }
-
-    std::size_t number(std::size_t tensor, std::size_t axis) const { return first_[tensor] + axis; }
-    std::size_t root(std::size_t dim) {
-        while (parent_[dim] != dim) dim = parent_[dim] = parent_[parent_[dim]];
-        return dim;
-    }
-
-    std::vector<bool> is_reduced;
-    std::vector<bool> is_fixed;
-
-private:
-    bool link(int first, std::size_t first_axis, int second, std::size_t second_axis) {
-        if (graph_.tensors[first].dims[first_axis] != graph_.tensors[second].dims[second_axis]) return false;
-        parent_[root(number(first, first_axis))] = root(number(second, second_axis));
-        return true;
-    }
-
-    void link_node(const NodeSpec& node) {
-        const Dims& out = graph_.tensors[node.output].dims;
-        const auto* scatter = std::get_if<ScatterOp>(&node.op);
-        if (scatter != nullptr) link(node.inputs[0], scatter->axis, node.inputs[1], scatter->axis);
-        if (const auto* scan = std::get_if<ScanOp>(&node.op)) is_reduced[number(node.output, scan->axis)] = true;
-        std::vector<bool> is_given(out.size());
-        for (std::size_t place = 0; place < node.inputs.size(); ++place) {
-            const int input = node.inputs[place];
-            const Dims& in = graph_.tensors[input].dims;
-            std::vector<bool> is_carried(in.size());
-            for (const auto [from, to] : carried_axes(node, place, in, out)) {
-                if (link(input, from, node.output, to)) is_carried[from] = is_given[to] = true;
-            }
-            for (std::size_t axis = 0; axis < in.size(); ++axis) {
-                if (is_carried[axis] || scatter != nullptr) continue;
-                if (std::holds_alternative<ReductionOp>(node.op)) is_reduced[number(input, axis)] = true;
-                if (is_addressing(node)) is_fixed[number(input, axis)] = true;
-            }
-        }
-        for (std::size_t axis = 0; axis < out.size(); ++axis) {
-            if (is_addressing(node) && !is_given[axis]) is_fixed[number(node.output, axis)] = true;
-        }
-    }
-
-    const GraphSpec& graph_;
-    std::vector<std::size_t> first_{0};
-    std::vector<std::size_t> parent_;
-};
 
 }  // namespace
 
-DimSymbols link_dims(const GraphSpec& graph) {
-    DimLinks links(graph);
-    DimSymbols linked;
-    std::vector<int> symbol_of(links.is_fixed.size(), -1);
-    for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
-        const TensorSpec& tensor = graph.tensors[id];
-        std::vector<int>& symbols = linked.by_tensor.emplace_back(tensor.dims.size(), -1);
-        for (std::size_t axis = 0; axis < tensor.dims.size(); ++axis) {
-            if (tensor.dims[axis] == 1) continue;
-            int& number = symbol_of[links.root(links.number(id, axis))];
-            if (number < 0) {
-                number = static_cast<int>(linked.symbols.size());
-                linked.symbols.push_back({tensor.dims[axis]});
-            }
-            DimSymbols::Symbol& symbol = linked.symbols[symbols[axis] = number];
-            symbol.is_reduced |= links.is_reduced[links.number(id, axis)];
-            symbol.is_fixed |= links.is_fixed[links.number(id, axis)];
-            if (tensor.is_virtual || tensor.strides[axis] != 1) continue;
-            symbol.dense_bytes =
-                std::min(size_of(tensor.type), symbol.dense_bytes > 0 ? symbol.dense_bytes : INT32_MAX);
-        }
+std::vector<int> parameters_of(const GraphSpec& graph) {
+    const std::vector<TensorRole> roles = tensor_roles(graph);
+    std::vector<int> parameters;
+    for (int id = 0; id < std::ssize(roles); ++id) {
+        if (roles[id] == TensorRole::input || roles[id] == TensorRole::runtime_scalar ||
+            roles[id] == TensorRole::output ||
+            (roles[id] == TensorRole::unused && !graph.tensors[id].constant))
+            parameters.push_back(id);
     }
-    return linked;
+    return parameters;
 }
 
-GraphSpec with_shapes(GraphSpec graph, const DimSymbols& symbols, const Shapes& shapes) {
-    graph.override_shape_enabled = false;
-    for (std::size_t id = 0; id < graph.tensors.size(); ++id) {
-        TensorSpec& tensor = graph.tensors[id];
-        for (std::size_t axis = 0; axis < tensor.dims.size(); ++axis) {
-            if (const int symbol = symbols.by_tensor[id][axis]; symbol >= 0)
-                tensor.dims[axis] = shapes.extents[symbol];
-        }
-        if (!tensor.is_virtual) tensor.strides = shapes.tensors[id].strides;
+bool is_bounded(const GraphSpec& graph) {
+    return std::ranges::count(graph.symbols, Symbol::unbounded, &Symbol::most) == 0;
+}
+
+ShapeMatcher::ShapeMatcher(const GraphSpec& graph)
+    : graph_(graph), is_bounded_(is_bounded(graph)), parameters_(parameters_of(graph)) {
+    const std::vector<TensorRole> roles = tensor_roles(graph);
+    for (const int id : parameters_) {
+        is_output_.push_back(roles[id] == TensorRole::output);
+        shapes_.push_back(shape_of(graph.tensors[id]));
+        axes_.push_back(axes_of(graph.tensors[id], shapes_.back()));
     }
-    return graph;
+    for (const Symbol& symbol : graph.symbols) hints_.push_back(symbol.hint);
+    find_solutions();
+}
+
+/// Outputs tell only what the inputs do not, since they need not be given.
+void ShapeMatcher::find_solutions() {
+    std::vector<bool> is_solved(hints_.size());
+    for (const bool asks_outputs : {false, true}) {
+        for (bool has_progress = true; has_progress;) {
+            has_progress = false;
+            for (int position = 0; position < std::ssize(shapes_); ++position) {
+                if (is_output_[position] && !asks_outputs) continue;
+                for (int axis = 0; axis < std::ssize(shapes_[position]); ++axis)
+                    has_progress |= solve_from(shapes_[position][axis], position, axis, is_solved);
+            }
+            for (int id = 0; id < std::ssize(graph_.integers); ++id)
+                has_progress |= solve_from(graph_.integers[id], -1, id, is_solved);
+        }
+    }
+}
+
+bool ShapeMatcher::solve_from(const Extent& extent, int position, int axis, std::vector<bool>& is_solved) {
+    std::vector<int> open = extent.symbols();
+    std::erase_if(open, [&](int id) { return is_solved[id]; });
+    if (open.size() != 1) return false;
+    std::vector<Extent::Term> terms;
+    for (Extent::Term term : extent.terms()) {
+        if (std::erase_if(term.factors, [&](const Extent::Factor& own) { return own.symbol == open[0]; }) ==
+            1)
+            terms.push_back(std::move(term));
+    }
+    const Extent factor = Extent::sum_of(std::move(terms));
+    const Extent rest = extent - factor * Extent::symbol(open[0]);
+    if (std::ranges::binary_search(factor.symbols(), open[0]) ||
+        std::ranges::binary_search(rest.symbols(), open[0]))
+        return false;
+    solutions_.push_back({open[0], position, axis, factor, rest});
+    is_solved[open[0]] = true;
+    return true;
+}
+
+bool ShapeMatcher::fits_declaration(std::size_t position, std::span<const std::int64_t> dims) const {
+    return std::ranges::equal(dims, tensor(position).dims, [&](std::int64_t dim, std::int64_t declared) {
+        return dim >= 0 && (dim <= declared || !is_bounded_);
+    });
+}
+
+bool ShapeMatcher::allows(const Dims& values) const {
+    return std::ranges::equal(values, graph_.symbols,
+                              [](std::int64_t value, const Symbol& own) {
+                                  return value >= own.least && value <= own.most;
+                              }) &&
+           all_hold(graph_.guards, values);
+}
+
+std::optional<ShapeMatcher::Mismatch> ShapeMatcher::find_values(GivenLayouts given,
+                                                                std::span<const std::int64_t> integers,
+                                                                Dims& values) const {
+    const auto dims_of = [&](int position) -> std::span<const std::int64_t> {
+        if (given[position]) return given[position]->dims;
+        return is_output_[position] ? std::span<const std::int64_t>() : tensor(position).dims;
+    };
+    for (int position = 0; position < std::ssize(given); ++position) {
+        if (given[position] && !fits_declaration(position, given[position]->dims)) return Mismatch{position};
+    }
+    values = hints_;
+    for (const Solution& solution : solutions_) {
+        const std::span<const std::int64_t> known =
+            solution.position < 0 ? integers : dims_of(solution.position);
+        const std::int64_t factor = solution.factor.at(values);
+        if (!known.empty() && factor != 0)
+            values[solution.symbol] =
+                (Extent(known[solution.axis]) - solution.rest.at(values)).constant() / factor;
+    }
+    for (int position = 0; position < std::ssize(given); ++position) {
+        const std::span<const std::int64_t> dims = dims_of(position);
+        for (int axis = 0; axis < std::ssize(dims); ++axis) {
+            if (dims[axis] != shapes_[position][axis].at(values)) return Mismatch{position, axis};
+        }
+    }
+    for (std::size_t id = 0; id < integers.size(); ++id) {
+        if (integers[id] != graph_.integers[id].at(values)) return Mismatch{};
+    }
+    return allows(values) ? std::nullopt : std::optional(Mismatch{});
+}
+
+TensorLayout ShapeMatcher::layout_at(std::size_t position, const Dims& values, bool repacks) const {
+    TensorLayout layout{tensor(position).dims, tensor(position).strides};
+    for (const auto [axis, inner] : axes_[position]) {
+        layout.dims[axis] = shapes_[position][axis].at(values);
+        if (repacks && inner >= 0)
+            layout.strides[axis] =
+                (Extent(layout.strides[inner]) * std::max<std::int64_t>(layout.dims[inner], 1)).constant();
+    }
+    return layout;
+}
+
+Shapes ShapeMatcher::complete(GivenLayouts given, Dims values) const {
+    Shapes shapes{std::move(values)};
+    shapes.layouts.reserve(given.size());
+    for (std::size_t position = 0; position < given.size(); ++position) {
+        TensorLayout& layout = shapes.layouts.emplace_back(layout_at(position, shapes.values, true));
+        const TensorSpec& declared = tensor(position);
+        // Within the declared dims, these strides are as sound as the declared ones.
+        bool is_sound = std::ranges::equal(layout.dims, declared.dims, std::less_equal{});
+        if (given[position] && !given[position]->strides.empty() &&
+            !std::ranges::equal(given[position]->strides, layout.strides)) {
+            layout.strides.assign(given[position]->strides.begin(), given[position]->strides.end());
+            is_sound = is_sound && layout.strides == declared.strides;
+        }
+        if (!is_sound) check_layout(declared, layout, is_output_[position]);
+    }
+    return shapes;
+}
+
+Shapes ShapeMatcher::match(GivenLayouts given, std::span<const std::int64_t> integers) const {
+    Dims values;
+    if (const std::optional<Mismatch> mismatch = find_values(given, integers, values))
+        refuse(*mismatch, given, values);
+    return complete(given, std::move(values));
+}
+
+std::optional<Shapes> ShapeMatcher::try_match(GivenLayouts given,
+                                              std::span<const std::int64_t> integers) const {
+    Dims values;
+    if (find_values(given, integers, values)) return std::nullopt;
+    return complete(given, std::move(values));
+}
+
+std::optional<Shapes> ShapeMatcher::at(Dims values, bool repacks) const {
+    if (!allows(values)) return std::nullopt;
+    Shapes shapes{std::move(values)};
+    for (std::size_t position = 0; position < parameters_.size(); ++position) {
+        shapes.layouts.push_back(layout_at(position, shapes.values, repacks));
+        if (!fits_declaration(position, shapes.layouts.back().dims)) return std::nullopt;
+    }
+    return shapes;
+}
+
+Shapes ShapeMatcher::declared() const {
+    Shapes shapes{hints_};
+    for (const int id : parameters_)
+        shapes.layouts.push_back({graph_.tensors[id].dims, graph_.tensors[id].strides});
+    return shapes;
+}
+
+void ShapeMatcher::check_variable(std::size_t position, std::size_t axis) const {
+    if (!shapes_[position][axis].is_constant()) return;
+    fail(ErrorCode::INVALID_VALUE,
+         "axis {} of {} must keep its declared length {}, since the graph depends on it", axis,
+         describe(tensor(position)), tensor(position).dims[axis]);
+}
+
+void ShapeMatcher::refuse(const Mismatch& mismatch, GivenLayouts given, const Dims& values) const {
+    const auto dims_of = [&](int position) {
+        return given[position] ? Dims(given[position]->dims.begin(), given[position]->dims.end())
+                               : tensor(position).dims;
+    };
+    const auto origins = [&](const Extent& extent) {
+        std::string text;
+        for (const Solution& own : solutions_) {
+            if (own.position < 0 || !std::ranges::binary_search(extent.symbols(), own.symbol)) continue;
+            text += fmt::format(", where axis {} of {} is {}", own.axis, describe(tensor(own.position)),
+                                to_text(shapes_[own.position][own.axis]));
+        }
+        return text;
+    };
+    if (mismatch.position < 0) {
+        const auto guard =
+            std::ranges::find_if(graph_.guards, [&](const Guard& own) { return !own.holds_at(values); });
+        fail(ErrorCode::INVALID_VALUE, "graph {:?} cannot run at these shapes{}", graph_.name,
+             guard == graph_.guards.end() ? "" : ": it needs " + to_text(*guard) + origins(guard->extent));
+    }
+    const TensorSpec& own = tensor(mismatch.position);
+    const Dims dims = dims_of(mismatch.position);
+    if (mismatch.axis < 0 || shapes_[mismatch.position][mismatch.axis] == 1) {
+        fail(ErrorCode::INVALID_VALUE,
+             "{} cannot have dims {}: its declared dims {} fix the rank and the axes of length 1{}",
+             describe(own), describe(dims), describe(own.dims),
+             is_bounded_ ? ", and are the most that the others can be" : "");
+    }
+    check_variable(mismatch.position, mismatch.axis);
+    const Extent& length = shapes_[mismatch.position][mismatch.axis];
+    const auto source = std::ranges::find(solutions_, length.symbols().back(), &Solution::symbol);
+    if (source == solutions_.end() || source->position < 0 ||
+        (source->position == mismatch.position && source->axis == mismatch.axis)) {
+        fail(ErrorCode::INVALID_VALUE, "{} has dims {}, but the length of its axis {} must have the form {}",
+             describe(own), describe(dims), mismatch.axis, to_text(length));
+    }
+    fail(ErrorCode::INVALID_VALUE,
+         "{} has dims {}, but to match {} with dims {} its axis {} must have length {}", describe(own),
+         describe(dims), describe(tensor(source->position)), describe(dims_of(source->position)),
+         mismatch.axis, length.at(values));
+}
+
+std::vector<int> ShapeMatcher::symbols_of(std::span<const VaryingDim> dims) const {
+    std::vector<int> symbols;
+    for (const auto& [position, axis] : dims) {
+        const Extents& shape = shapes_[position];
+        if (axis < 0 || axis >= std::ssize(shape) || shape[axis] == 1) {
+            fail(ErrorCode::INVALID_VALUE, "axis {} of {} cannot vary: its declared dims are {}", axis,
+                 describe(tensor(position)), describe(tensor(position).dims));
+        }
+        check_variable(position, axis);
+        for (const int symbol : shape[axis].symbols()) {
+            if (std::ranges::count(symbols, symbol) == 0) symbols.push_back(symbol);
+        }
+    }
+    return symbols;
 }
 
 }  // namespace hipfuse

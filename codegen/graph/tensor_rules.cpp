@@ -73,6 +73,9 @@ void check_tensor_complete(const TensorSpec& tensor) {
         fail(ErrorCode::INVALID_VALUE, "{} has {} dims but {} strides", describe(tensor), tensor.dims.size(),
              tensor.strides.size());
     }
+    if (tensor.alignment < 1)
+        fail(ErrorCode::INVALID_VALUE, "{} has the alignment {}, which must be at least 1", describe(tensor),
+             tensor.alignment);
     if (tensor.dims.empty()) fail(ErrorCode::ATTRIBUTE_NOT_SET, "{} has no dims", describe(tensor));
     check_dims(tensor);
 }
@@ -87,6 +90,10 @@ void check_tensor(const TensorSpec& tensor) {
     }
     // A virtual tensor that reaches memory is packed there, whatever its strides.
     const int bytes = size_of(tensor.type);
+    if (tensor.alignment < bytes && !tensor.is_virtual && !is_scalar(tensor)) {
+        fail(ErrorCode::GRAPH_NOT_SUPPORTED, "{} has the alignment {}, but its elements need {}",
+             describe(tensor), tensor.alignment, bytes);
+    }
     if (!span_fits(tensor, bytes) || (tensor.is_virtual && !product_fits(tensor.dims, bytes))) {
         fail(ErrorCode::INVALID_VALUE,
              "{} is too large: with dims {} and strides {} its size in bytes overflows 63 bits",
@@ -106,6 +113,12 @@ void check_writable(const TensorSpec& tensor) {
              describe(tensor), overlap == SelfOverlap::yes ? "overlaps" : "may overlap",
              describe(tensor.dims), describe(tensor.strides));
     }
+}
+
+void check_layout(const TensorSpec& tensor, const TensorLayout& layout, bool is_written) {
+    const TensorSpec given{tensor.uid, tensor.name, tensor.type, layout.dims, layout.strides};
+    check_tensor(given);
+    if (is_written) check_writable(given);
 }
 
 bool has_inheritable_strides(const TensorSpec& tensor) {

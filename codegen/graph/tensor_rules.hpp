@@ -21,6 +21,9 @@ void check_tensor(const TensorSpec& tensor);
 /// A node can write it: it is no scalar, and its elements have places of their own.
 void check_writable(const TensorSpec& tensor);
 
+/// The tensor could have this layout in place of its own.
+void check_layout(const TensorSpec& tensor, const TensorLayout& layout, bool is_written);
+
 /// Whether an output of the same dims can take this tensor's strides.
 bool has_inheritable_strides(const TensorSpec& tensor);
 

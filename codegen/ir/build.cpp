@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "codegen/graph/shapes.hpp"
+#include "codegen/graph/extents.hpp"
 #include "codegen/ir/formulas.hpp"
 #include "codegen/ir/indexing.hpp"
 #include "codegen/ir/order.hpp"
@@ -30,20 +30,15 @@ std::size_t common_rank(const GraphSpec& spec) {
 /// Turns each node into the pieces of its result.
 class Builder {
 public:
-    Builder(const GraphSpec& spec, bool fuse, const std::set<int>& pinned)
+    Builder(const GraphSpec& spec, bool fuse, const KnownStrides& strides, const std::set<int>& pinned)
         : spec_(spec),
           make_(spec, common_rank(spec), fuse),
           graph_(make_.graph()),
-          table_(spec, make_, pinned) {
-        const DimSymbols linked = spec.override_shape_enabled ? link_dims(spec) : DimSymbols{};
-        for (const DimSymbols::Symbol& symbol : linked.symbols) graph_.symbols.push_back(symbol.declared);
-        for (std::size_t id = 0; id < spec.tensors.size(); ++id) {
-            const Dims& dims = spec.tensors[id].dims;
-            Shape shape(make_.rank() - dims.size());
-            for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-                const int symbol = spec.override_shape_enabled ? linked.by_tensor[id][axis] : -1;
-                shape.push_back({dims[axis], symbol >= 0 && !linked.symbols[symbol].is_fixed ? symbol : -1});
-            }
+          table_(spec, make_, strides, pinned) {
+        graph_.symbols = Symbols(spec.symbols);
+        for (const TensorSpec& tensor : spec.tensors) {
+            Shape shape(make_.rank() - tensor.dims.size());
+            for (Extent& length : hipfuse::shape_of(tensor)) shape.push_back({std::move(length)});
             graph_.tensor_shapes.push_back(graph_.intern(shape));
         }
     }
@@ -95,8 +90,10 @@ private:
         const TensorSpec& tensor = spec_.tensors[id];
         if (tensor.is_runtime_scalar) {
             table_[id] = whole(id, make_.scalar(tensor.type, {.tensor = id}));
+        } else if (tensor.size) {
+            table_[id] = whole(id, make_.convert(make_.number(T::INT64, *tensor.size), tensor.type));
         } else if (tensor.constant) {
-            table_[id] = whole(id, make_.constant(*tensor.constant, tensor.type));
+            table_[id] = whole(id, make_.constant(*tensor.constant, tensor.type, tensor.is_literal));
         } else {
             table_[id] = whole(
                 id, make_.add({.op = Op::load, .type = tensor.type, .buffer = id}, graph_.tensor_shapes[id]));
@@ -108,7 +105,7 @@ private:
         if (op.mode == M::GEN_INDEX) {
             const int axis = axis_of(node.output, op.axis.value_or(0));
             return whole(node.output, make_.evaluate(whole_window(shape)[axis], shape,
-                                                     coordinate_type(shape[axis].extent)));
+                                                     make_.coordinate_type(shape[axis].length)));
         }
         std::vector<int> values;
         if (std::ranges::all_of(node.inputs, [&](int input) { return table_.is_plain(input); })) {
@@ -149,7 +146,7 @@ private:
             alike->values.push_back(piece.value);
             alike->places.push_back(table_.region_of(piece).place);
         }
-        std::int64_t results = 0;
+        Extent results;
         for (const auto& [region, stretches] : rows) results += volume(region.first);
         return results == volume(shape_of(node.output)) ? std::optional(std::move(rows)) : std::nullopt;
     }
@@ -176,12 +173,15 @@ private:
             const int own = lone_axis(region.place, axis);
             return own > 0 && region.frame[own] == length ? own : -1;
         };
-        const auto has_whole_rows = [&](const Piece& piece) { return length.is_unit() || frame_axis(piece) > 0; };
+        const auto has_whole_rows = [&](const Piece& piece) {
+            return length.is_unit() || frame_axis(piece) > 0;
+        };
         Pieces pieces = table_[input];
         if (!std::ranges::all_of(pieces, has_whole_rows)) pieces = table_.merged(input);
         if (pieces.size() > PieceTable::most_pieces || !std::ranges::all_of(pieces, has_whole_rows))
             pieces = {table_.spilled(input, "scans rows that lie in several pieces")};
-        for (Piece& piece : pieces) piece.value = make_.scan(node, op, piece.value, piece.frame, frame_axis(piece));
+        for (Piece& piece : pieces)
+            piece.value = make_.scan(node, op, piece.value, piece.frame, frame_axis(piece));
         return pieces;
     }
 
@@ -210,14 +210,14 @@ private:
     Pieces translate(const NodeSpec& node, const SliceOp& op) {
         Window coordinates = whole_window(shape_of(node.output));
         Affine& sliced = coordinates[axis_of(node.output, op.axis)];
-        sliced = Affine{op.start.constant()}.add(sliced, op.step);
+        sliced = Affine{op.start}.add(sliced, op.step);
         return view(node, coordinates);
     }
 
     Pieces translate(const NodeSpec& node, const ConcatOp& op) {
         const int axis = axis_of(node.output, op.axis);
         Pieces pieces;
-        std::int64_t start = 0;
+        Extent start;
         for (const int input : node.inputs) {
             Pieces own = table_[input];
             if (own.size() > PieceTable::most_pieces)
@@ -227,7 +227,7 @@ private:
                 region.place[axis].offset += start;
                 pieces.push_back(table_.make_piece(piece.value, std::move(region), node.output));
             }
-            start += shape_of(input)[axis].extent;
+            start += shape_of(input)[axis].length;
         }
         return pieces;
     }
@@ -249,12 +249,14 @@ private:
 
 }  // namespace
 
-Graph build_graph(const GraphSpec& spec, bool fuse) {
+Graph build_graph(const GraphSpec& spec, bool fuse, const KnownStrides& strides) {
+    if (!spec.override_shape_enabled && !spec.symbols.empty())
+        return build_graph(at_hints(spec), fuse, strides);
     // Pinning one reduction can leave another in two forms. Pinning all of them cannot.
     constexpr int most_attempts = 3;
     std::set<int> pinned;
     for (int attempt = 1;; ++attempt) {
-        auto [graph, repeated] = Builder(spec, fuse, pinned).build();
+        auto [graph, repeated] = Builder(spec, fuse, strides, pinned).build();
         if (repeated.empty()) return std::move(graph);
         pinned.merge(repeated);
         for (int node = 0; attempt == most_attempts && node < std::ssize(spec.nodes); ++node)

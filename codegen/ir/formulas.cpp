@@ -50,12 +50,15 @@ std::pair<M, double> combiner_and_identity(ReductionMode mode) {
 
 }  // namespace
 
-int Formulas::constant(Constant value, T type) {
+int Formulas::constant(Constant value, T type, bool is_literal) {
     // Narrowing here keeps doubles out of float kernels, where they would halve a CPU's SIMD width.
     if (value.type == T::DOUBLE && type == T::FLOAT) {
         value = {type, std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(value.bits)))};
     }
-    return convert(scalar(value.type, {.bits = value.bits}), type);
+    if (!is_literal) return convert(scalar(value.type, {.bits = value.bits}), type);
+    const auto [entry, is_new] = literals_.try_emplace({value.type, value.bits});
+    if (is_new) entry->second = scalar(value.type, {.bits = value.bits});
+    return convert(entry->second, type);
 }
 
 int Formulas::compare_with_uint64(M mode, std::span<const int> inputs, int signed_side) {
@@ -132,14 +135,14 @@ int Formulas::position(const NodeSpec& node, const Window& place, const Shape& f
             position = coordinate;
             continue;
         }
-        const int extent =
-            add({.op = Op::count, .type = type, .reduced = 1U << axis}, 0, graph_.tensor_shapes[node.inputs[0]]);
+        const int extent = number(type, graph_.shape(graph_.tensor_shapes[node.inputs[0]])[axis].length);
         position = apply(M::ADD, type, {apply(M::MUL, type, {position, extent}), coordinate});
     }
     return position < 0 ? integer(type, 0) : position;
 }
 
-int Formulas::reduce_fields(const NodeSpec& node, const Reducer& reducer, std::span<const Stretch> stretches) {
+int Formulas::reduce_fields(const NodeSpec& node, const Reducer& reducer,
+                            std::span<const Stretch> stretches) {
     const T type = working_type(node.compute_type);
     const Shape input = graph_.shape(graph_.tensor_shapes[node.inputs[0]]);
     const T index_type = coordinate_type(volume(without(input, ~reduced_axes(node))));
@@ -157,20 +160,25 @@ int Formulas::reduce_fields(const NodeSpec& node, const Reducer& reducer, std::s
             terms.push_back(reducer.start(fields, element, place));
         }
         const bool is_lone_term = terms.size() == 1 && stretch.reduced != 0;
-        Fields& total = totals.emplace_back(is_lone_term ? terms[0] : merge_totals(*this, reducer, terms, type));
+        Fields& total =
+            totals.emplace_back(is_lone_term ? terms[0] : merge_totals(*this, reducer, terms, type));
         if (stretch.reduced == 0) continue;
 
-        const Instruction leader{
-            .op = Op::reduce, .type = type, .operands = total, .reduced = stretch.reduced, .reducer = reducer.mode};
+        const Instruction leader{.op = Op::reduce,
+                                 .type = type,
+                                 .operands = total,
+                                 .reduced = stretch.reduced,
+                                 .reducer = reducer.mode};
         const int shape = graph_.intern(without(frame, stretch.reduced));
         total[0] = add(leader, shape, stretch.domain);
         for (int field = 1; field < reducer.fields; ++field) {
-            total[field] =
-                add(follower_of(leader, total[0], field, graph_.values[total[field]].type), shape, stretch.domain);
+            total[field] = add(follower_of(leader, total[0], field, graph_.values[total[field]].type), shape,
+                               stretch.domain);
         }
     }
     if (totals.empty()) totals.push_back(reducer.empty(fields));
-    const int result = reducer.finish(fields, totals.size() == 1 ? totals[0] : merge_totals(*this, reducer, totals, type));
+    const int result =
+        reducer.finish(fields, totals.size() == 1 ? totals[0] : merge_totals(*this, reducer, totals, type));
     return gives_index ? result : convert(result, node.compute_type);
 }
 
@@ -202,12 +210,8 @@ int Formulas::reduction(const NodeSpec& node, const ReductionOp& op, std::span<c
     if (stretches.empty()) result = start;
 
     if (op.mode == ReductionMode::AVG) {
-        const int domain = graph_.tensor_shapes[node.inputs[0]];
-        const int count =
-            stretches.empty()
-                ? literal(type, 0)
-                : add({.op = Op::count, .type = type, .reduced = reduced_axes(node)}, 0, domain);
-        result = apply(M::DIV, type, {result, count});
+        const Shape row = without(graph_.shape(graph_.tensor_shapes[node.inputs[0]]), ~reduced_axes(node));
+        result = apply(M::DIV, type, {result, number(type, stretches.empty() ? 0 : volume(row))});
     }
     return convert(result, node.compute_type);
 }
@@ -217,7 +221,11 @@ int Formulas::scan(const NodeSpec& node, const ScanOp& op, int value, int frame,
     if (axis < 0) return elements;
     const T type = working_type(node.compute_type);
     const auto [combiner, identity] = combiner_and_identity(op.mode);
-    const Instruction scan{.op = Op::scan, .type = type, .mode = combiner, .operands = {elements, literal(type, identity)}, .reduced = 1U << axis};
+    const Instruction scan{.op = Op::scan,
+                           .type = type,
+                           .mode = combiner,
+                           .operands = {elements, literal(type, identity)},
+                           .reduced = 1U << axis};
     return convert(add(scan, frame, frame), node.compute_type);
 }
 

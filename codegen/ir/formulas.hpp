@@ -12,7 +12,8 @@ class Formulas : public ValueMaker {
 public:
     Formulas(const GraphSpec& spec, std::size_t rank, bool fuse) : ValueMaker(rank, fuse), spec_(spec) {}
 
-    int constant(Constant value, DataType type);
+    /// A literal shares its argument with the others of its value, so that what follows from them merges too.
+    int constant(Constant value, DataType type, bool is_literal = false);
 
     /// Of any mode but GEN_INDEX.
     int pointwise(const NodeSpec& node, const PointwiseOp& op, std::span<const int> inputs);
@@ -43,6 +44,7 @@ private:
     int position(const NodeSpec& node, const Window& place, const Shape& frame, DataType type);
 
     const GraphSpec& spec_;
+    std::map<std::pair<DataType, std::uint64_t>, int> literals_;
 };
 
 }  // namespace hipfuse::ir

@@ -1,5 +1,7 @@
 #include "codegen/ir/graph.hpp"
 
+#include <algorithm>
+
 #include "codegen/base/modes.hpp"
 #include "codegen/ir/reducers.hpp"
 
@@ -13,10 +15,13 @@ AxisMask varying_axes(const Shape& shape) {
     return mask;
 }
 
-std::int64_t volume(const Shape& shape) {
-    Dims dims;
-    for (const Dim& dim : shape) dims.push_back(dim.extent);
-    return hipfuse::volume(dims);
+Extent volume(const Shape& shape) {
+    if (std::ranges::count(shape, Extent(0), &Dim::length) > 0) return 0;  // the others' product may overflow
+    Extent product = 1;
+    for (const Dim& dim : shape) {
+        if (!dim.is_unit()) product *= dim.length;
+    }
+    return product;
 }
 
 Shape without(Shape shape, AxisMask axes) {

@@ -20,15 +20,16 @@ using AxisMask = std::uint32_t;
 constexpr bool has_axis(AxisMask mask, std::size_t axis) { return ((mask >> axis) & 1U) != 0; }
 
 struct Dim {
-    std::int64_t extent = 1;  // with a symbol, the most that it can be
-    int symbol = -1;          // names an extent that is only known later
+    Extent length = 1;
+    int partials = -1;  // names a count of partial results, which stands in for the length
     auto operator<=>(const Dim&) const = default;
-    bool is_unit() const { return extent == 1 && symbol < 0; }
+
+    bool is_unit() const { return partials < 0 && length.is_constant() && length.constant() == 1; }
 };
 using Shape = std::vector<Dim>;
 
 AxisMask varying_axes(const Shape& shape);
-std::int64_t volume(const Shape& shape);
+Extent volume(const Shape& shape);
 
 /// The shape with these axes reduced to 1.
 Shape without(Shape shape, AxisMask axes);
@@ -44,13 +45,12 @@ enum class Op : std::uint8_t {
     index,    // the coordinate along an axis; or with a border, that of its window, folded into `length`
     scalar,   // a kernel argument
     literal,  // a number in the source
-    count,    // the number of elements that a reduction covers
     convert,
     mode,     // operands, then any parameters
     select,   // mask, then the two sides
     reduce,   // by ADD, MUL, MIN or MAX, of the elements and the identity; or by a reducer, of its fields
     partial,  // a reduce that leaves one result per group
-    scan,  // by ADD, MUL, MIN or MAX along one axis, of the elements and the identity; then any board
+    scan,     // by ADD, MUL, MIN or MAX along one axis, of the elements and the identity; then any board
     // What an output stores by index. operands: the value and the index, which may be out of range. With a
     // mode, the value is combined with what memory holds.
     scatter,
@@ -67,13 +67,13 @@ struct Instruction {
     int axis = -1;                           // of an index
     int slot = -1;                           // of a scalar: its place among the scalars
     std::int64_t bits = 0;                   // of a literal, in the register type
-    AxisMask reduced = 0;                    // of reduce, partial and count
+    AxisMask reduced = 0;                    // of reduce, partial and scan
     AxisMask host_axes = 0;                  // of a partial: the row axes of another kernel that hosts it
     int window = -1;                         // of a load, unless it reads a tensor axis for axis
-    Dims index_extents;                      // of load and scatter: the range of each index
+    Extents index_extents;                   // of load and scatter: the range of each index
     int round = 0;                           // of a scatter: it waits for the buffer's stores of lower rounds
     PadMode border = PadMode::NOT_SET;       // of an index. A boolean one says whether no folding is needed
-    std::int64_t length = 0;                 // of an index with a border
+    Extent length;                           // of an index with a border
     ReductionMode reducer = ReductionMode::NOT_SET;  // of a reduce or partial with several fields
     // Such a reduction, the leader, gives its field 0. Each other field is a follower: a value with the same
     // op, whose one operand is the leader.
@@ -96,17 +96,18 @@ int cost_of(const Instruction& instruction);
 
 struct Value : Instruction {
     int shape = 0;   // has only the axes that the value can vary over
-    int domain = 0;  // of reduce, partial and count: the shape that is reduced
+    int domain = 0;  // of reduce, partial and scan: the shape that is reduced
     int node = -1;   // the user's node that it comes from
 
     const Instruction& instruction() const { return *this; }
 };
 
-/// A constant's bits, or a tensor that the host reads on each execution.
+/// A constant's bits, a tensor that the host reads on each execution, or a number that follows the shapes.
 struct Scalar {
     int tensor = -1;
     std::uint64_t bits = 0;
     bool is_fault_code = false;  // the bits are 1 more than the place of a node
+    std::optional<Extent> size;
 };
 
 /// A store to all or part of a buffer.
@@ -114,18 +115,18 @@ struct Output {
     int tensor = 0;  // or spill
     int value = 0;
     int node = 0;
-    int shape = 0;    // the points that are stored
-    int window = -1;  // unless it writes a tensor axis for axis
+    int shape = 0;         // the points that are stored
+    int window = -1;       // unless it writes a tensor axis for axis
     bool is_base = false;  // a scatter then writes over it
 };
 
 /// A buffer of one axis in the workspace, for a view that cannot fuse. Spills are numbered after the tensors.
 struct Spill {
     DataType type = DataType::FLOAT;
-    std::int64_t elements = 0;
+    Extent elements;
     int node = 0;  // whose result it holds
     int reader = 0;
-    std::string_view why;  // what the reader does
+    std::string_view why;    // what the reader does
     bool is_status = false;  // not in the workspace: the word in which the host looks for a fault's code
 };
 
@@ -136,7 +137,8 @@ struct Graph {
     std::vector<Scalar> scalars;
     std::vector<int> tensor_shapes;  // by tensor
     std::vector<int> node_results;   // by node, its value; -1 if nothing needs it
-    Dims symbols;                    // the declared extent of each; for a count of partial results, 1
+    Symbols symbols;                 // with the guards that this form of the graph relies on
+    int partial_counts = 0;
 
     int intern(const Shape& shape);
     int intern(const Window& window);
@@ -145,7 +147,10 @@ struct Graph {
     /// The spill that a buffer is, or null.
     const Spill* find_spill(std::int64_t buffer) const;
     /// Whether a buffer matters only if the graph itself reads it.
-    bool is_temporary(int buffer) const { return find_spill(buffer) != nullptr && !find_spill(buffer)->is_status; }
+    bool is_temporary(int buffer) const {
+        return find_spill(buffer) != nullptr && !find_spill(buffer)->is_status;
+    }
+    std::int64_t most_points(const Shape& shape) const { return symbols.most(volume(shape)); }
     const Shape& shape(int id) const { return shapes_[id]; }
     const Shape& shape_of(int value) const { return shapes_[values[value].shape]; }
 

@@ -11,16 +11,16 @@ namespace hipfuse::ir {
 using M = PointwiseMode;
 using T = DataType;
 
-int is_in_range(ValueMaker& make, int index, std::int64_t length) {
-    const T counter = coordinate_type(length);
+int is_in_range(ValueMaker& make, int index, const Extent& length) {
+    const T counter = make.coordinate_type(length);
     index = make.convert(index, counter);
     const int not_below = make.apply(M::CMP_GE, counter, {index, make.integer(counter, 0)});
-    const int not_above = make.apply(M::CMP_LT, counter, {index, make.integer(counter, length)});
+    const int not_above = make.apply(M::CMP_LT, counter, {index, make.number(counter, length)});
     return make.apply(M::LOGICAL_AND, T::BOOLEAN, {not_below, not_above});
 }
 
-int harmless_index(ValueMaker& make, int index, std::int64_t length) {
-    const T counter = coordinate_type(length);
+int harmless_index(ValueMaker& make, int index, const Extent& length) {
+    const T counter = make.coordinate_type(length);
     const int in_range = is_in_range(make, index, length);
     const int narrowed = make.convert(index, counter);
     return make.select(counter, in_range, narrowed, make.integer(counter, 0));
@@ -45,8 +45,8 @@ Pieces lower_gather(PieceTable& table, const NodeSpec& node, const GatherOp& op)
     Pieces pieces;
     for (const Meeting& meeting : table.meet(shape, readings)) {
         const int index = table.fetch(meeting.sources[1]);
-        const int in_range = is_in_range(make, index, shape[0].extent);
-        const int picked = table.fetch(meeting.sources[0], harmless_index(make, index, shape[0].extent));
+        const int in_range = is_in_range(make, index, shape[0].length);
+        const int picked = table.fetch(meeting.sources[0], harmless_index(make, index, shape[0].length));
         pieces.push_back(table.make_piece(make.select(type, in_range, picked, make.integer(type, 0)),
                                           meeting.region, node.output));
     }
@@ -59,10 +59,10 @@ void IndexChecks::add(const NodeSpec& node) {
     if (gather == nullptr && scatter == nullptr) return;
     if ((gather != nullptr ? gather->out_of_range : scatter->out_of_range) == OutOfRange::SKIP) return;
     const Shape indexed = table_.shape_of(gather != nullptr ? node.inputs[0] : node.output);
-    std::int64_t length = 1;
+    Extent length = 1;
     for (const int axis : gather != nullptr ? std::vector{table_.axis_of(node.output, gather->axis)}
                                             : indexed_axes(table_, node, *scatter))
-        length *= indexed[axis].extent;
+        length *= indexed[axis].length;
     if (status_ < 0) {
         status_ = table_.substituter().add_spill(T::INT32, 1, make_.node(), {});
         make_.graph().spills.back().is_status = true;

@@ -7,10 +7,10 @@
 namespace hipfuse::ir {
 
 /// Whether an index lies on an axis of this length.
-int is_in_range(ValueMaker& make, int index, std::int64_t length);
+int is_in_range(ValueMaker& make, int index, const Extent& length);
 
 /// The index, or 0 if it is out of range.
-int harmless_index(ValueMaker& make, int index, std::int64_t length);
+int harmless_index(ValueMaker& make, int index, const Extent& length);
 
 /// Reads a tensor with one axis at an index, and the others at the coordinates of the result.
 Reading reading_by_index(const PieceTable& table, int tensor, int axis);
@@ -33,7 +33,7 @@ public:
 private:
     struct Check {
         int index = 0;  // a value
-        std::int64_t length = 0;
+        Extent length;
         int node = 0;
         int code = 0;  // a scalar
     };
@@ -42,8 +42,8 @@ private:
     PieceTable& table_;
     ValueMaker& make_;
     std::vector<Check> checks_;
-    std::set<std::pair<int, std::int64_t>> checked_;  // indices and lengths
-    int status_ = -1;                                 // a spill
+    std::set<std::pair<int, Extent>> checked_;  // indices and lengths
+    int status_ = -1;                           // a spill
 };
 
 }  // namespace hipfuse::ir

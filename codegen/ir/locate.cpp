@@ -9,104 +9,164 @@ namespace {
 
 using Kind = Location::Kind;
 
-std::int64_t floor_div(std::int64_t a, std::int64_t b) { return a / b - (a % b < 0 ? 1 : 0); }
-
-/// Axis 0 is a gather's index, and a symbol's extent is not known yet.
-bool is_divisible(const Shape& frame, int axis) { return axis != 0 && frame[axis].symbol < 0; }
-
 struct Digit {
-    std::int64_t stride = 1;
-    std::int64_t extent = 1;
+    Extent stride = 1;
+    Extent extent = 1;
     int axis = -1;  // none for the steps between the elements of a strided region
 };
 
-std::vector<Digit> digits_of(const Affine& place, const Shape& frame) {
-    std::vector<Digit> digits;
-    for (const auto& [axis, factor] : place.terms) digits.push_back({factor, frame[axis].extent, axis});
-    std::ranges::sort(digits, {}, &Digit::stride);
-    if (digits.empty() || digits[0].stride != 1) digits.insert(digits.begin(), Digit{});
-    return digits;
-}
+/// Finds coordinates in a region, one digit at a time. Axis 0 of the frame is a gather's index, which can be
+/// neither cut nor split.
+class Locator {
+public:
+    Locator(Symbols& symbols, const Shape& frame)
+        : symbols_(symbols), frame_(frame), found_{.point = Window(frame.size())} {}
 
-/// What to do about a digit that reaches its radix.
-Location avoid_carry(const Affine& digit, const Shape& frame, std::int64_t radix) {
-    for (const auto& [axis, factor] : digit.terms) {
-        const std::int64_t period = radix / std::gcd(factor, radix);
-        const std::int64_t extent = frame[axis].extent;
-        if (period < extent && extent % period == 0 && is_divisible(frame, axis))
-            return {Kind::needs_split, axis, period};
-    }
-    return {Kind::not_affine};
-}
-
-/// Parts the slowest axis of a digit that takes values both below `boundary` and from it on.
-Location avoid_crossing(const Affine& digit, const Shape& frame, std::int64_t boundary) {
-    const auto [axis, factor] =
-        *std::ranges::max_element(digit.terms, {}, [](const auto& term) { return std::abs(term.second); });
-    if (!is_divisible(frame, axis)) return {Kind::not_affine};
-    Affine first = digit;
-    first.terms.erase(axis);
-    const Range range = range_of(first, frame);
-    const std::int64_t room = factor > 0 ? boundary - 1 - range.most : range.least - boundary;
-    return {Kind::needs_cut, axis, std::max<std::int64_t>(room, 0) / std::abs(factor) + 1};
-}
-
-}  // namespace
-
-Range range_of(const Affine& affine, const Shape& frame) {
-    Range range{affine.offset, affine.offset};
-    for (const auto& [axis, factor] : affine.terms)
-        (factor < 0 ? range.least : range.most) += factor * (frame[axis].extent - 1);
-    return range;
-}
-
-Location locate(const Region& region, const Window& coordinates, const Shape& frame) {
-    Location found{.point = Window(frame.size())};
-    const auto note = [&](Location obstacle) {
-        if (found.kind == Kind::inside || obstacle.kind < found.kind) {
-            obstacle.point = std::move(found.point);
-            found = std::move(obstacle);
+    Location run(const Region& region, const Window& coordinates) && {
+        for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
+            Affine rest = coordinates[axis];
+            rest.offset -= region.place[axis].offset;
+            const Extent last = range_of(symbols_, {0, region.place[axis].terms}, region.frame).most;
+            if (misses(range(rest), last + 1) ||
+                !read_digits(std::move(rest), digits_of(region.place[axis], region.frame)))
+                return {Kind::outside};
         }
-    };
-    for (std::size_t axis = 0; axis < coordinates.size(); ++axis) {
-        Affine rest = coordinates[axis];
-        rest.offset -= region.place[axis].offset;
-        const Range whole = range_of(rest, frame);
-        const Range own = range_of({0, region.place[axis].terms}, region.frame);
-        if (whole.most < 0 || whole.least > own.most) return {Kind::outside};
+        return std::move(found_);
+    }
 
-        const std::vector<Digit> digits = digits_of(region.place[axis], region.frame);
+private:
+    Range range(const Affine& affine) const { return range_of(symbols_, affine, frame_); }
+
+    bool misses(const Range& own, const Extent& length) {
+        return symbols_.assumes_less(own.most, 0) || symbols_.assumes_at_most(length, own.least);
+    }
+
+    void note(Location obstacle) {
+        if (found_.kind != Kind::inside && obstacle.kind >= found_.kind) return;
+        obstacle.point = std::move(found_.point);
+        found_ = std::move(obstacle);
+    }
+
+    std::vector<Digit> digits_of(const Affine& place, const Shape& frame) const {
+        std::vector<Digit> digits;
+        for (const auto& [axis, factor] : rising_terms(symbols_, place))
+            digits.push_back({factor, frame[axis].length, axis});
+        if (digits.empty() || digits[0].stride != 1) digits.insert(digits.begin(), Digit{});
+        return digits;
+    }
+
+    /// False if no point is inside.
+    bool read_digits(Affine rest, const std::vector<Digit>& digits) {
         for (std::size_t id = 0; id < digits.size(); ++id) {
             Affine digit = std::exchange(rest, {});
             if (id + 1 < digits.size()) {
-                if (digits[id + 1].stride % digits[id].stride != 0) {
-                    note({Kind::not_affine});
-                    break;
-                }
-                const std::int64_t radix = digits[id + 1].stride / digits[id].stride;
-                for (const auto& [term, factor] : digit.terms) {
-                    if (factor % radix == 0) rest.terms[term] = factor / radix;
-                }
-                for (const auto& [term, factor] : rest.terms) digit.terms.erase(term);
-                rest.offset = floor_div(range_of(digit, frame).least, radix);
-                digit.offset -= rest.offset * radix;
-                if (range_of(digit, frame).most >= radix) {
-                    note(avoid_carry(digit, frame, radix));
+                const std::optional<Extent> radix = exact_quotient(digits[id + 1].stride, digits[id].stride);
+                if (Location obstacle = radix ? carry(digit, rest, *radix) : Location{Kind::not_affine};
+                    obstacle.kind != Kind::inside) {
+                    note(std::move(obstacle));
                     break;
                 }
             }
-            const Range range = range_of(digit, frame);
-            if (range.most < 0 || range.least >= digits[id].extent) return {Kind::outside};
-            if (range.least < 0 || range.most >= digits[id].extent)
-                note(avoid_crossing(digit, frame, range.least < 0 ? 0 : digits[id].extent));
-            if (digits[id].axis >= 0) found.point[digits[id].axis] = std::move(digit);
+            const Range own = range(digit);
+            if (misses(own, digits[id].extent)) return false;
+            if (!symbols_.assumes_at_most(0, own.least)) {
+                note(avoid_crossing(digit, 0));
+            } else if (!symbols_.assumes_less(own.most, digits[id].extent)) {
+                note(avoid_crossing(digit, digits[id].extent));
+            }
+            if (digits[id].axis >= 0) found_.point[digits[id].axis] = std::move(digit);
         }
+        return true;
     }
-    return found;
+
+    /// The quotient, rounded down, if one formula gives it for a good range of the symbols.
+    std::optional<Extent> whole_multiples(const Extent& number, const Extent& radix) {
+        if (std::optional<Extent> exact = exact_quotient(number, radix)) return exact;
+        Extent quotient;
+        for (const Extent::Term& term : number.terms())
+            quotient += exact_quotient(Extent::sum_of({term}), radix).value_or(0);
+        const Extent rest = number - quotient * radix;
+        if (radix.is_constant() && !rest.is_constant()) return std::nullopt;
+        quotient += floor_quotient(symbols_.hint(rest), symbols_.hint(radix));
+        symbols_.is_at_most(quotient * radix, number);
+        return quotient;
+    }
+
+    /// Moves the multiples of the radix from a digit to the rest, and says what keeps them apart.
+    Location carry(Affine& digit, Affine& rest, const Extent& radix) {
+        for (const auto& [term, factor] : digit.terms) {
+            if (std::optional<Extent> quotient = exact_quotient(factor, radix))
+                rest.terms[term] = *std::move(quotient);
+        }
+        for (const auto& [term, factor] : rest.terms) digit.terms.erase(term);
+        const std::optional<Extent> whole = whole_multiples(range(digit).least, radix);
+        if (!whole) return avoid_carry(digit, radix);
+        rest.offset = *whole;
+        digit.offset -= rest.offset * radix;
+        // A split serves all shapes, even if those at hand could do without.
+        const Extent most = range(digit).most;
+        if (symbols_.most(most - radix) < 0) return {};
+        Location way = avoid_carry(digit, radix);
+        return way.kind == Kind::not_affine && symbols_.assumes_less(most, radix) ? Location{} : way;
+    }
+
+    /// What to do about a digit that reaches its radix.
+    Location avoid_carry(const Affine& digit, const Extent& radix) const {
+        for (const auto& [axis, factor] : digit.terms) {
+            const Extent period =
+                exact_quotient(radix, magnitude(factor))
+                    .value_or(floor_quotient(radix, std::gcd(factor.content(), radix.content())));
+            const std::optional<Extent> periods = exact_quotient(frame_[axis].length, period);
+            if (axis != 0 && periods && *periods != 1) return {Kind::needs_split, axis, period};
+        }
+        return {Kind::not_affine};
+    }
+
+    Extent magnitude(const Extent& factor) const { return symbols_.hint(factor) < 0 ? -factor : factor; }
+
+    /// Parts the slowest axis of a digit that takes values both below `boundary` and from it on.
+    Location avoid_crossing(const Affine& digit, const Extent& boundary) {
+        const auto [axis, factor] = rising_terms(symbols_, digit).back();
+        Affine first = digit;
+        first.terms.erase(axis);
+        const Range own = range(first);
+        const Extent room = symbols_.hint(factor) > 0 ? boundary - 1 - own.most : own.least - boundary;
+        const Extent amount =
+            symbols_.assumes_at_most(0, room) ? floor_quotient(room, magnitude(factor)) + 1 : 1;
+        if (axis == 0 || !symbols_.assumes_less(amount, frame_[axis].length)) return {Kind::not_affine};
+        return {Kind::needs_cut, axis, amount};
+    }
+
+    Symbols& symbols_;
+    const Shape& frame_;
+    Location found_;
+};
+
+}  // namespace
+
+/// A factor is a product of lengths and a step, so it has one sign at all shapes.
+Range range_of(const Symbols& symbols, const Affine& affine, const Shape& frame) {
+    Range range{affine.offset, affine.offset};
+    for (const auto& [axis, factor] : affine.terms)
+        (symbols.hint(factor) < 0 ? range.least : range.most) += factor * (frame[axis].length - 1);
+    return range;
 }
 
-Region cut(Region region, int axis, std::int64_t start, std::int64_t count) {
-    region.frame[axis].extent = count;
+std::vector<std::pair<int, Extent>> rising_terms(const Symbols& symbols, const Affine& affine) {
+    std::vector<std::pair<int, Extent>> terms(affine.terms.begin(), affine.terms.end());
+    // Where a length happens to be 1, the longer formula is the greater step.
+    std::ranges::stable_sort(terms, {}, [&](const auto& term) {
+        return std::pair(std::abs(symbols.hint(term.second)), term.second.weight());
+    });
+    return terms;
+}
+
+Location locate(Symbols& symbols, const Region& region, const Window& coordinates, const Shape& frame) {
+    return Locator(symbols, frame).run(region, coordinates);
+}
+
+Region cut(Region region, int axis, const Extent& start, const Extent& count) {
+    region.frame[axis].length = count;
     for (Affine& coordinate : region.place) {
         const auto term = coordinate.terms.find(axis);
         if (term == coordinate.terms.end()) continue;
@@ -116,9 +176,9 @@ Region cut(Region region, int axis, std::int64_t start, std::int64_t count) {
     return region;
 }
 
-Region split(Region region, int axis, std::int64_t inner, int outer) {
-    region.frame[outer].extent = region.frame[axis].extent / inner;
-    region.frame[axis].extent = inner;
+Region split(Region region, int axis, const Extent& inner, int outer) {
+    region.frame[outer].length = floor_quotient(region.frame[axis].length, inner);
+    region.frame[axis].length = inner;
     for (Affine& coordinate : region.place) {
         if (const auto term = coordinate.terms.find(axis); term != coordinate.terms.end())
             coordinate.terms[outer] = term->second * inner;

@@ -12,10 +12,13 @@ struct Region {
 };
 
 struct Range {
-    std::int64_t least = 0;
-    std::int64_t most = 0;
+    Extent least;
+    Extent most;
 };
-Range range_of(const Affine& affine, const Shape& frame);
+Range range_of(const Symbols& symbols, const Affine& affine, const Shape& frame);
+
+/// The terms of a coordinate, as an axis and its factor, from the least step to the greatest.
+std::vector<std::pair<int, Extent>> rising_terms(const Symbols& symbols, const Affine& affine);
 
 /// How a set of coordinates lies in a region.
 struct Location {
@@ -29,18 +32,19 @@ struct Location {
     };
     Kind kind = Kind::inside;
     int axis = 0;
-    std::int64_t amount = 0;
+    Extent amount;
     Window point;  // if inside, the point of the region's frame
 };
 
-/// Finds the element of `region` that has `coordinates`, at each point of `frame`.
-Location locate(const Region& region, const Window& coordinates, const Shape& frame);
+/// Finds the element of `region` that has `coordinates`, at each point of `frame`. What the answer
+/// assumes of the symbols becomes a guard.
+Location locate(Symbols& symbols, const Region& region, const Window& coordinates, const Shape& frame);
 
 /// Keeps `count` coordinates of an axis, from `start` on.
-Region cut(Region region, int axis, std::int64_t start, std::int64_t count);
+Region cut(Region region, int axis, const Extent& start, const Extent& count);
 
 /// Leaves the `inner` fastest steps of an axis to it, and counts the rest on the unused axis `outer`.
-Region split(Region region, int axis, std::int64_t inner, int outer);
+Region split(Region region, int axis, const Extent& inner, int outer);
 
 /// The last axis of extent 1, or 0 if there is none.
 int free_axis(const Shape& frame);

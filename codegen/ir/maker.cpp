@@ -54,7 +54,12 @@ int ValueMaker::apply(M mode, T type, std::vector<int> operands) {
 }
 
 int ValueMaker::convert(int value, T type) {
-    if (is_widening(graph_.values[value].type, type)) return value;
+    const Value& source = graph_.values[value];
+    if (is_widening(source.type, type)) return value;
+    // The host converts a size, which keeps 64-bit values out of a float kernel.
+    if (source.op == Op::scalar && source.type == T::INT64 && type == T::FLOAT) {
+        if (const std::optional<Extent> size = graph_.scalars[source.slot].size) return number(type, *size);
+    }
     return elementwise(Op::convert, type, M::NOT_SET, {value});
 }
 
@@ -63,7 +68,7 @@ int ValueMaker::select(T type, int mask, int first, int second) {
 }
 
 int ValueMaker::scalar(T type, Scalar source) {
-    graph_.scalars.push_back(source);
+    graph_.scalars.push_back(std::move(source));
     return add({.op = Op::scalar, .type = type, .slot = static_cast<int>(graph_.scalars.size()) - 1}, 0);
 }
 
@@ -88,14 +93,25 @@ int ValueMaker::integer(T type, std::int64_t number) {
     return add({.op = Op::literal, .type = type, .bits = number}, 0);
 }
 
+int ValueMaker::number(T type, const Extent& extent) {
+    if (extent.is_constant()) {
+        const std::int64_t known = extent.constant();
+        if (!is_floating(type)) return integer(type, known);
+        return literal(type, type == T::FLOAT ? static_cast<float>(known) : static_cast<double>(known));
+    }
+    const auto [entry, is_new] = sizes_.try_emplace({type, extent});
+    if (is_new) entry->second = scalar(type, {.size = extent});
+    return entry->second;
+}
+
 int ValueMaker::evaluate(const Affine& affine, const Shape& frame, T type, int index) {
-    int sum = affine.offset != 0 || affine.terms.empty() ? integer(type, affine.offset) : -1;
+    int sum = affine.offset != 0 || affine.terms.empty() ? number(type, affine.offset) : -1;
     for (const auto& [axis, factor] : affine.terms) {
         Shape shape(rank_);
         shape[axis] = frame[axis];
         int term = axis == 0 ? convert(index, type)
                              : add({.op = Op::index, .type = type, .axis = axis}, graph_.intern(shape));
-        if (factor != 1) term = apply(M::MUL, type, {term, integer(type, factor)});
+        if (factor != 1) term = apply(M::MUL, type, {term, number(type, factor)});
         sum = sum < 0 ? term : apply(M::ADD, type, {sum, term});
     }
     return sum;
@@ -109,7 +125,7 @@ int ValueMaker::load(Instruction instruction, Window window, const Shape& frame,
         if (auto picked = affine.terms.extract(0)) {
             affine.terms[next_term] = picked.mapped();
             instruction.operands.push_back(index);
-            instruction.index_extents.push_back(frame[0].extent);
+            instruction.index_extents.push_back(frame[0].length);
         }
         for (const auto& [axis, factor] : affine.terms) {
             if (axis < first_index_term) shape[axis] = frame[axis];

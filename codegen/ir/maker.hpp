@@ -32,11 +32,17 @@ public:
     int convert(int value, DataType type);
     int select(DataType type, int mask, int first, int second);
 
-    /// Scalars are never merged or folded: their values must not shape the source.
+    /// A new argument. Scalars are never folded, so that graphs which differ in their values share a kernel.
     int scalar(DataType type, Scalar source);
     /// An infinity stands for an integer type's highest or lowest value.
     int literal(DataType type, double number);
     int integer(DataType type, std::int64_t number);
+    /// A literal, or an argument if it follows the shapes. The type is float, double, int32 or int64.
+    int number(DataType type, const Extent& extent);
+    /// The narrower of int32 and int64 that holds every coordinate of an axis, and its length.
+    DataType coordinate_type(const Extent& length) const {
+        return graph_.symbols.most(length) <= INT32_MAX ? DataType::INT32 : DataType::INT64;
+    }
 
     /// An integer of the given type. Axis 0 stands for the value `index`.
     int evaluate(const Affine& affine, const Shape& frame, DataType type, int index = -1);
@@ -55,12 +61,8 @@ protected:
 
 private:
     std::map<std::tuple<Instruction, int, int>, int> known_;
+    std::map<std::pair<DataType, Extent>, int> sizes_;
     std::vector<bool> is_reduced_;
 };
-
-/// The narrower of int32 and int64 that holds every coordinate of an axis, and its extent.
-inline DataType coordinate_type(std::int64_t extent) {
-    return extent <= INT32_MAX ? DataType::INT32 : DataType::INT64;
-}
 
 }  // namespace hipfuse::ir

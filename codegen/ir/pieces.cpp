@@ -15,11 +15,12 @@ struct PieceTable::Supply {
     bool is_merged = false;
 };
 
-PieceTable::PieceTable(const GraphSpec& spec, ValueMaker& maker, const std::set<int>& pinned)
+PieceTable::PieceTable(const GraphSpec& spec, ValueMaker& maker, const KnownStrides& strides,
+                       const std::set<int>& pinned)
     : spec_(spec),
       maker_(maker),
       graph_(maker.graph()),
-      substituter_(maker, static_cast<int>(spec.tensors.size()), pinned),
+      substituter_(maker, static_cast<int>(spec.tensors.size()), strides, pinned),
       pieces_(spec.tensors.size()),
       writer_of_(spec.tensors.size(), -1) {
     for (int node = 0; node < std::ssize(spec.nodes); ++node) writer_of_[spec.nodes[node].output] = node;
@@ -74,21 +75,18 @@ bool PieceTable::merge_axes(Supply& supply) {
     bool has_merged = false;
     for (auto& [value, region] : supply.parts) {
         for (Affine& coordinate : region.place) {
-            std::vector<std::pair<int, std::int64_t>> digits(coordinate.terms.begin(),
-                                                             coordinate.terms.end());
-            std::ranges::sort(digits, {}, [](const auto& digit) { return digit.second; });
+            const auto digits = rising_terms(graph_.symbols, coordinate);
             for (std::size_t fast = 0, slow = 1; slow < digits.size(); ++slow) {
                 const int inner = digits[fast].first;
                 const int outer = digits[slow].first;
                 const Shape& frame = region.frame;
-                if (frame[inner].symbol >= 0 || frame[outer].symbol >= 0 ||
-                    digits[slow].second != digits[fast].second * frame[inner].extent ||
-                    !substituter_.continues(value, spec_, frame, inner, outer)) {
+                if (digits[slow].second != digits[fast].second * frame[inner].length ||
+                    !substituter_.continues(value, frame, inner, outer)) {
                     fast = slow;
                     continue;
                 }
                 Substitution change{frame, frame, whole_window(frame)};
-                change.to[inner].extent *= std::exchange(change.to[outer], {}).extent;
+                change.to[inner].length *= std::exchange(change.to[outer], {}).length;
                 change.point[outer] = {};
                 const int merged = substituter_.try_apply(value, change);
                 if (merged < 0) {
@@ -132,7 +130,7 @@ int PieceTable::try_meet(const Shape& shape, const std::vector<Supply>& supplies
             }
             Location best{Kind::not_affine};
             for (const auto& [value, part] : supply.parts) {
-                Location location = locate(part, coordinates, region.frame);
+                Location location = locate(graph_.symbols, part, coordinates, region.frame);
                 if (location.kind < best.kind) best = std::move(location);
                 if (best.kind != Kind::inside) continue;
                 meeting.sources.push_back({value, supply.tensor, {part.frame, region.frame, best.point}});
@@ -144,7 +142,7 @@ int PieceTable::try_meet(const Shape& shape, const std::vector<Supply>& supplies
                 work.push_back(split(region, best.axis, best.amount, free_axis(region.frame)));
             } else if (best.kind == Kind::needs_cut && meetings.size() + work.size() + 2 <= most_pieces) {
                 work.push_back(
-                    cut(region, best.axis, best.amount, region.frame[best.axis].extent - best.amount));
+                    cut(region, best.axis, best.amount, region.frame[best.axis].length - best.amount));
                 work.push_back(cut(region, best.axis, 0, best.amount));
             } else {
                 return static_cast<int>(meeting.sources.size());
@@ -164,7 +162,8 @@ void PieceTable::adopt_axes(Meeting& meeting) const {
         if (source.value >= 0) sources.push_back(&source);
     }
     std::ranges::stable_sort(sources, std::greater{}, [&](const Meeting::Source* source) {
-        return std::pair(maker_.is_reduced(source->value), volume(graph_.shape_of(source->value)));
+        return std::pair(maker_.is_reduced(source->value),
+                         graph_.most_points(graph_.shape_of(source->value)));
     });
 
     const Shape& before = meeting.region.frame;
@@ -178,10 +177,8 @@ void PieceTable::adopt_axes(Meeting& meeting) const {
     rename(0, 0);
     for (const Meeting::Source* source : sources) {
         for (int name = 1; name < std::ssize(before); ++name) {
-            const auto& terms = source->change.point[name].terms;
-            const auto fastest =
-                std::ranges::min_element(terms, {}, [](const auto& term) { return std::abs(term.second); });
-            if (fastest != terms.end()) rename(fastest->first, name);
+            const auto terms = rising_terms(graph_.symbols, source->change.point[name]);
+            if (!terms.empty()) rename(terms[0].first, name);
         }
     }
     for (int axis = 1; axis < std::ssize(before); ++axis) rename(axis, axis);

@@ -37,7 +37,8 @@ struct Meeting {
 /// The pieces of each tensor, and the means to line up those of several.
 class PieceTable {
 public:
-    PieceTable(const GraphSpec& spec, ValueMaker& maker, const std::set<int>& pinned);
+    PieceTable(const GraphSpec& spec, ValueMaker& maker, const KnownStrides& strides,
+               const std::set<int>& pinned);
 
     Pieces& operator[](int tensor) { return pieces_[tensor]; }
     Substituter& substituter() { return substituter_; }

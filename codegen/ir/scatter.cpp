@@ -37,7 +37,8 @@ T accumulator_type(T compute) {
 /// Whether a scatter can work in memory of its result's type.
 bool is_direct(const GraphSpec& spec, const NodeSpec& node, const ScatterOp& op) {
     const T type = spec.tensors[node.output].type;
-    return op.combine == ReductionMode::NOT_SET || (node.compute_type == type && accumulator_type(type) == type);
+    return op.combine == ReductionMode::NOT_SET ||
+           (node.compute_type == type && accumulator_type(type) == type);
 }
 
 class ScatterLowering {
@@ -59,7 +60,7 @@ public:
         type_ = mode_ == M::NOT_SET ? output.type : accumulator_type(node.compute_type);
         is_at_home_ = home >= 0;
         buffer_ = is_at_home_ ? home : add_spill(type_, target_, "is a scatter whose result is read");
-        for (const int axis : axes_) length_ *= std::exchange(written_[axis], {}).extent;
+        for (const int axis : axes_) length_ *= std::exchange(written_[axis], {}).length;
         written_[axis_] = table.shape_of(node.inputs[0])[axis_];
         if (written_[axis_].is_unit()) written_[axis_] = table.shape_of(index_)[axis_];
     }
@@ -67,7 +68,8 @@ public:
     int run(bool stores_base) {
         if (stores_base) store_base();
         if (!table_[node_.inputs[0]].empty() && !table_[index_].empty()) store_values();
-        return make_.convert(make_.load(buffer_, type_, in_buffer(whole_window(target_)), target_), operand_type_);
+        return make_.convert(make_.load(buffer_, type_, in_buffer(whole_window(target_)), target_),
+                             operand_type_);
     }
 
 private:
@@ -105,19 +107,21 @@ private:
     Rivals find_rivals() const {
         const Dim& writers = written_[axis_];
         if (op_.unique || mode_ != M::NOT_SET || writers.is_unit()) return Rivals::none;
-        if (table_.shape_of(index_)[axis_].is_unit() && writers.symbol < 0) return Rivals::all;
-        const std::int64_t count = writers.extent;
+        if (table_.shape_of(index_)[axis_].is_unit()) return Rivals::all;
+        if (!writers.length.is_constant()) return Rivals::tabled;
+        const std::int64_t count = writers.length.constant();
         const bool is_cheap = count <= always_compared ||
-                              (count <= most_compared && volume(table_.shape_of(index_)) <= most_comparisons / count &&
-                               volume(written_) <= most_comparisons_by_lanes / count);
-        return is_cheap && writers.symbol < 0 ? Rivals::compared : Rivals::tabled;
+                              (count <= most_compared &&
+                               graph_.most_points(table_.shape_of(index_)) <= most_comparisons / count &&
+                               graph_.most_points(written_) <= most_comparisons_by_lanes / count);
+        return is_cheap ? Rivals::compared : Rivals::tabled;
     }
 
     /// A write's place along the axis, among those of its line.
     int position(const Region& region) {
         return make_.evaluate(region.place[axis_], region.frame, position_type());
     }
-    T position_type() const { return coordinate_type(written_[axis_].extent); }
+    T position_type() const { return make_.coordinate_type(written_[axis_].length); }
 
     /// The table has an entry for each place of each line of the index.
     Shape table_shape(Dim along) const {
@@ -166,9 +170,10 @@ private:
         const T type = table_.spec().tensors[index_].type;
         const int own = position(meeting.region);
         int last = make_.integer(position_type(), 0);
-        for (std::int64_t other = 1; other < written_[axis_].extent; ++other) {
+        for (std::int64_t other = 1; other < written_[axis_].length.constant(); ++other) {
             const int place = make_.integer(position_type(), other);
-            const int is_twin = make_.apply(M::CMP_EQ, type, {table_.fetch(meeting.sources[2], place), index});
+            const int is_twin =
+                make_.apply(M::CMP_EQ, type, {table_.fetch(meeting.sources[2], place), index});
             last = make_.select(position_type(), is_twin, place, last);
         }
         return make_.apply(M::CMP_EQ, position_type(), {last, own});
@@ -176,17 +181,19 @@ private:
 
     /// Parts an index among the axes that it counts through. If it is out of range, so is some digit.
     void add_digits(Instruction& scatter, int index, Window& place) {
-        const T wide = coordinate_type(length_) == T::INT64 ? T::INT64 : table_.spec().tensors[index_].type;
+        const T wide =
+            make_.coordinate_type(length_) == T::INT64 ? T::INT64 : table_.spec().tensors[index_].type;
         for (std::size_t id = axes_.size(); id-- > 0;) {
-            const std::int64_t extent = target_[axes_[id]].extent;
+            const Extent extent = target_[axes_[id]].length;
             int digit = index;
             if (id > 0) {
-                const int radix = make_.integer(wide, extent);
+                const int radix = make_.number(wide, extent);
                 const int whole = make_.convert(index, wide);
                 index = make_.apply(M::DIV, wide, {whole, radix});
                 digit = make_.apply(M::SUB, wide, {whole, make_.apply(M::MUL, wide, {index, radix})});
             }
-            place[axes_[id]] = Affine::along(first_index_term + static_cast<int>(scatter.index_extents.size()));
+            place[axes_[id]] =
+                Affine::along(first_index_term + static_cast<int>(scatter.index_extents.size()));
             scatter.operands.push_back(digit);
             scatter.index_extents.push_back(extent);
         }
@@ -209,14 +216,16 @@ private:
             // The store tests the range too. This test joins it to the kernel that reports.
             int stores = op_.out_of_range == OutOfRange::ERROR ? is_in_range(make_, index, length_) : -1;
             if (rivals != Rivals::none) {
-                const int last = make_.integer(position_type(), written_[axis_].extent - 1);
-                const int wins = rivals == Rivals::tabled     ? owns_place(owners, region, index)
-                                 : rivals == Rivals::compared ? has_no_later_twin(meeting, index)
+                const int last = make_.number(position_type(), written_[axis_].length - 1);
+                const int wins = rivals == Rivals::tabled ? owns_place(owners, region, index)
+                                 : rivals == Rivals::compared
+                                     ? has_no_later_twin(meeting, index)
                                      : make_.apply(M::CMP_EQ, position_type(), {position(region), last});
                 stores = stores < 0 ? wins : make_.apply(M::LOGICAL_AND, T::BOOLEAN, {stores, wins});
             }
             if (stores >= 0) index = make_.select(index_type, stores, index, make_.integer(index_type, -1));
-            Instruction scatter{.type = type_, .mode = mode_, .operands = {value}, .buffer = buffer_, .round = make_.node()};
+            Instruction scatter{
+                .type = type_, .mode = mode_, .operands = {value}, .buffer = buffer_, .round = make_.node()};
             add_digits(scatter, index, region.place);
             store(std::move(scatter), region.frame, in_buffer(region.place));
         }
@@ -231,8 +240,8 @@ private:
     int axis_;
     Shape target_;
     std::vector<int> axes_;
-    std::int64_t length_ = 1;  // of those axes together
-    Shape written_;  // the target's shape, with the number of writes on the axis
+    Extent length_ = 1;  // of those axes together
+    Shape written_;      // the target's shape, with the number of writes on the axis
     M mode_;
     T operand_type_ = T::NOT_SET;  // what the base and the values are converted to
     T type_ = T::NOT_SET;          // of the buffer
@@ -268,7 +277,8 @@ Scatters::Scatters(PieceTable& table) : table_(table), homes_(table.spec().tenso
         const int input = node->inputs.back();
         const bool is_lost = has_base || is_overwritten[node->output];
         const TensorSpec& own = spec.tensors[input];
-        if (!own.is_virtual || own.type != output.type || own.dims != output.dims || (is_lost && uses[input] > 1))
+        if (!own.is_virtual || own.type != output.type ||
+            table.shape_of(input) != table.shape_of(node->output) || (is_lost && uses[input] > 1))
             continue;
         homes_[input] = home;
         is_overwritten[input] = is_lost;

@@ -34,13 +34,14 @@ bool is_onto(const Substitution& change) {
 }
 
 /// The offsets of the equal slices that make up an axis, if `point` is one of them.
-std::vector<std::int64_t> fold_offsets(const Affine& point, std::int64_t count, std::int64_t extent) {
-    const std::int64_t folds = extent / count;
-    if (point.terms.size() > 1 || extent % count != 0 || folds > most_folds) return {};
-    const std::int64_t step = point.terms.empty() ? 1 : point.terms.begin()->second;
-    if (step != folds && (step != 1 || point.offset % count != 0)) return {};
-    std::vector<std::int64_t> offsets;
-    for (std::int64_t fold = 0; fold < folds; ++fold) offsets.push_back(step == 1 ? fold * count : fold);
+Extents fold_offsets(const Affine& point, const Extent& count, const Extent& length) {
+    const Extent folds = exact_quotient(length, count).value_or(0);
+    if (point.terms.size() > 1 || !folds.is_constant() || folds.constant() > most_folds) return {};
+    const Extent step = point.terms.empty() ? 1 : point.terms.begin()->second;
+    if (step != folds && (step != 1 || !exact_quotient(point.offset, count))) return {};
+    Extents offsets;
+    for (std::int64_t fold = 0; fold < folds.constant(); ++fold)
+        offsets.push_back(step == 1 ? count * fold : fold);
     return offsets;
 }
 
@@ -59,17 +60,17 @@ std::optional<Reframing> reframe(const Shape& domain, AxisMask reduced, const Su
     const AxisMask kept = varying_axes(inner.to);
 
     std::vector<int> staying;
-    std::vector<std::int64_t> offsets;
+    Extents offsets;
     int folded = 0;
     for (int axis = 1; axis < rank; ++axis) {
         if (!has_axis(reduced, axis)) continue;
         const Affine& point = change.point[axis];
-        std::int64_t count = 1;
-        for (const auto& [term, factor] : point.terms) count *= change.to[term].extent;
+        Extent count = 1;
+        for (const auto& [term, factor] : point.terms) count *= change.to[term].length;
         bool follows = change.from[axis] == domain[axis] && !point.terms.contains(0);
-        if (follows && count != domain[axis].extent) {
-            follows = folded == 0 && (count > 1 || std::popcount(reduced) > 1) &&
-                      !(offsets = fold_offsets(point, count, domain[axis].extent)).empty();
+        if (follows && count != domain[axis].length) {
+            follows = folded == 0 && (count != 1 || std::popcount(reduced) > 1) &&
+                      !(offsets = fold_offsets(point, count, domain[axis].length)).empty();
             if (follows) folded = axis;
         }
         follows ? take(axis) : staying.push_back(axis);
@@ -82,8 +83,7 @@ std::optional<Reframing> reframe(const Shape& domain, AxisMask reduced, const Su
     if (!inner.to[0].is_unit()) return std::nullopt;
 
     Reframing reframing{{}, varying_axes(inner.to) & ~kept};
-    for (const std::int64_t offset : offsets)
-        reframing.slices.emplace_back(inner).point[folded].offset = offset;
+    for (const Extent& offset : offsets) reframing.slices.emplace_back(inner).point[folded].offset = offset;
     if (folded == 0) reframing.slices = {inner};
     return reframing;
 }
@@ -92,8 +92,8 @@ std::optional<Reframing> reframe(const Shape& domain, AxisMask reduced, const Su
 
 Affine flatten(const Window& coordinates, const Shape& shape) {
     Affine flat;
-    std::int64_t stride = 1;
-    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis].extent)
+    Extent stride = 1;
+    for (std::size_t axis = shape.size(); axis-- > 0; stride *= shape[axis].length)
         flat.add(coordinates[axis], stride);
     return flat;
 }
@@ -102,7 +102,8 @@ int lone_axis(const Window& coordinates, int coordinate) {
     const Affine& own = coordinates[coordinate];
     if (own.terms.empty()) return -1;
     const int axis = own.terms.begin()->first;
-    const auto users = std::ranges::count_if(coordinates, [&](const Affine& each) { return each.terms.contains(axis); });
+    const auto users =
+        std::ranges::count_if(coordinates, [&](const Affine& each) { return each.terms.contains(axis); });
     return own == Affine::along(axis) && users == 1 ? axis : -1;
 }
 
@@ -174,8 +175,8 @@ int Substituter::restate_operation(int id, const Substitution& change, Memo& mem
     }
     maker_.set_node(maker_.fuses() ? value.node : user_);
     if (value.has_border()) {
-        return make_border(maker_, value.instruction(), compose(graph_.window_of(id)[0], change.point), change.to,
-                           change.index);
+        return make_border(maker_, value.instruction(), compose(graph_.window_of(id)[0], change.point),
+                           change.to, change.index);
     }
     if (value.op == Op::index)
         return maker_.evaluate(change.point[value.axis], change.to, value.type, change.index);
@@ -257,11 +258,12 @@ std::vector<int> Substituter::restate_terms(const Value& reduction, std::span<co
             totals[0][0] = maker_.apply(reduction.mode, reduction.type, {totals[0][0], own[0]});
         }
     }
-    return totals.size() == 1 ? totals[0]
-                              : merge_totals(maker_, *find_reducer(reduction.reducer), totals, reduction.type);
+    return totals.size() == 1
+               ? totals[0]
+               : merge_totals(maker_, *find_reducer(reduction.reducer), totals, reduction.type);
 }
 
-int Substituter::add_spill(DataType type, std::int64_t elements, int node, std::string_view why) {
+int Substituter::add_spill(DataType type, const Extent& elements, int node, std::string_view why) {
     // A store of E5M2 would saturate the infinities that an input may hold.
     graph_.spills.push_back(
         {type == DataType::FP8_E5M2 ? DataType::HALF : type, elements, node, maker_.node(), why});
@@ -281,8 +283,7 @@ int Substituter::through_memory(int value, const Substitution& change, std::stri
     return maker_.load(entry->second, own.type, compose(window, change.point), change.to, change.index);
 }
 
-bool Substituter::continues(int value, const GraphSpec& spec, const Shape& frame, int inner,
-                            int outer) const {
+bool Substituter::continues(int value, const Shape& frame, int inner, int outer) const {
     if (maker_.is_reduced(value)) return false;
     std::set<int> seen{value};
     for (std::vector<int> work{value}; !work.empty();) {
@@ -297,15 +298,13 @@ bool Substituter::continues(int value, const GraphSpec& spec, const Shape& frame
         if (own.op != Op::load) continue;
 
         const bool is_spill = own.buffer >= tensors_;
-        if (!is_spill && spec.override_shape_enabled) return false;  // its strides may change
-        const Dims strides = is_spill ? Dims{1} : spec.tensors[own.buffer].strides;
+        if (!is_spill && !strides_.contains(own.buffer)) return false;
+        const Extents strides = is_spill ? Extents{1} : strides_.at(own.buffer);
         const Window window = graph_.window_of(id);
         Affine address;
         for (std::size_t back = 1; back <= strides.size(); ++back)
             address.add(window[window.size() - back], strides[strides.size() - back]);
-        const std::int64_t extent = frame[inner].extent;
-        if (address.terms[outer] % extent != 0 || address.terms[outer] / extent != address.terms[inner])
-            return false;
+        if (exact_quotient(address.terms[outer], frame[inner].length) != address.terms[inner]) return false;
     }
     return true;
 }
@@ -325,8 +324,8 @@ void Substituter::refine_outputs(const std::vector<bool>& is_live) {
     }
     for (Output& output : graph_.outputs) {
         const auto entry = changes.find(output.shape);
-        if (entry == changes.end() || output.tensor >= tensors_ || output.is_base || maker_.is_reduced(output.value) ||
-            graph_.values[output.value].op == Op::scatter)
+        if (entry == changes.end() || output.tensor >= tensors_ || output.is_base ||
+            maker_.is_reduced(output.value) || graph_.values[output.value].op == Op::scatter)
             continue;
         const Substitution& change = entry->second;
         const int value = try_apply(output.value, change);

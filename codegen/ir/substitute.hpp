@@ -18,23 +18,26 @@ struct Substitution {
     bool keeps(AxisMask axes) const;
 };
 
+/// By tensor, the strides that it has in every execution, if they are known.
+using KnownStrides = std::unordered_map<int, Extents>;
+
 /// Restates values in another space, by making them again from loads that have other windows. What cannot be
 /// made again is stored in a spill, and loaded from there.
 class Substituter {
 public:
     /// The reductions of the `pinned` nodes stay as they are.
-    Substituter(ValueMaker& maker, int tensors, const std::set<int>& pinned)
-        : maker_(maker), graph_(maker.graph()), tensors_(tensors), pinned_(pinned) {}
+    Substituter(ValueMaker& maker, int tensors, const KnownStrides& strides, const std::set<int>& pinned)
+        : maker_(maker), graph_(maker.graph()), tensors_(tensors), strides_(strides), pinned_(pinned) {}
 
     int apply(int value, const Substitution& change);
     /// Gives -1 where `apply` would spill the value itself.
     int try_apply(int value, const Substitution& change);
 
     /// The buffer of a new spill, which the caller must fill. `why` says what the present node does.
-    int add_spill(DataType type, std::int64_t elements, int node, std::string_view why);
+    int add_spill(DataType type, const Extent& elements, int node, std::string_view why);
 
     /// Whether every load behind a value steps along `outer` as if it continued `inner`.
-    bool continues(int value, const GraphSpec& spec, const Shape& frame, int inner, int outer) const;
+    bool continues(int value, const Shape& frame, int inner, int outer) const;
 
     /// Moves outputs into the finer space that a reshape has made of theirs, where that lets them share a
     /// kernel.
@@ -62,6 +65,7 @@ private:
     ValueMaker& maker_;
     Graph& graph_;
     int tensors_;
+    const KnownStrides& strides_;
     const std::set<int>& pinned_;
     int user_ = 0;       // the node that asks
     int work_left_ = 0;  // values that it may still make again
@@ -74,7 +78,7 @@ private:
 /// The axis that a coordinate is, with no offset or step, if no other coordinate varies along it; else -1.
 int lone_axis(const Window& coordinates, int coordinate);
 
-/// Row-major strides over a shape's greatest extents, applied to coordinates.
+/// Row-major strides over a shape, applied to coordinates.
 Affine flatten(const Window& coordinates, const Shape& shape);
 
 }  // namespace hipfuse::ir

@@ -6,6 +6,7 @@
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/ir/reducers.hpp"
 
 namespace hipfuse::ir {
 namespace {
@@ -23,6 +24,8 @@ Fault mode_fault(const Instruction& instruction, std::span<const DataType> opera
     if (mode == nullptr) return "has no mode";
     const bool has_parameters = mode->parameters != ParameterSet::none && std::ssize(operands) > mode->arity;
     if (std::ssize(operands) != mode->arity && !has_parameters) return "has the wrong number of operands";
+    if (instruction.mode == PointwiseMode::WRAP)
+        return is_floating(operands[0]) ? "wraps a floating value" : "";
     if (instruction.mode == PointwiseMode::BITCAST) {
         const bool is_sound = find_type(instruction.cast_from) != nullptr &&
                               size_of(instruction.cast_from) == size_of(instruction.type) &&
@@ -86,11 +89,12 @@ private:
     Fault shape_fault(const Value& value) const {
         const Shape& shape = graph_.shape(value.shape);
         if (shape.size() != graph_.shape(0).size()) return "has another rank than the graph";
-        const Shape& frame = value.is_reduction() ? graph_.shape(value.domain) : shape;
+        const Shape& frame =
+            value.is_reduction() && !value.is_follower() ? graph_.shape(value.domain) : shape;
         for (const int operand : value.operands) {
             if (!fits(graph_.shape_of(operand), frame)) return "has an operand that varies along other axes";
         }
-        if (value.op != Op::reduce && value.op != Op::partial) return {};
+        if ((value.op != Op::reduce && value.op != Op::partial) || value.is_follower()) return {};
         // Axis 0 counts partial results, and gets its symbol only once they have their kernel.
         if ((value.reduced & ~(varying_axes(frame) | 1U)) != 0) return "reduces an axis that it lacks";
         return without(shape, 1U) == without(frame, value.reduced | 1U)
@@ -103,6 +107,7 @@ private:
         switch (value.op) {
             case Op::scalar: return is_below(value.slot, graph_.scalars.size()) ? "" : "names no scalar";
             case Op::index:
+                if (value.has_border()) return window_fault(graph_.window(value.window), shape, 0);
                 return is_below(value.axis, shape.size()) && varying_axes(shape) == 1U << value.axis
                            ? ""
                            : "does not vary along its axis alone";
@@ -131,8 +136,7 @@ Fault instruction_fault(const Instruction& instruction, std::span<const DataType
     switch (instruction.op) {
         case Op::index:
         case Op::scalar:
-        case Op::literal:
-        case Op::count: return takes(0);
+        case Op::literal: return takes(0);
         case Op::convert: return takes(1);
         case Op::mode: return mode_fault(instruction, operands);
         case Op::load:
@@ -144,9 +148,15 @@ Fault instruction_fault(const Instruction& instruction, std::span<const DataType
             return operands[0] == DataType::BOOLEAN && share_register(operands.subspan(1), instruction.type)
                        ? ""
                        : "lacks a conversion";
+        case Op::scan:
+            if (std::popcount(instruction.reduced) != 1) return "does not scan one axis";
+            if (operands.size() != 2 && operands.size() != 3) return takes(2);
+            return share_register(operands.first(2), instruction.type) ? "" : "lacks a conversion";
         case Op::reduce:
         case Op::partial:
             if (instruction.reduced == 0) return "reduces no axis";
+            if (instruction.has_fields())
+                return takes(instruction.is_follower() ? 1 : find_reducer(instruction.reducer)->fields);
             return share_register(operands, instruction.type) ? takes(2) : "lacks a conversion";
     }
     return "has no op";

@@ -2,7 +2,7 @@
 
 namespace hipfuse::ir {
 
-Affine& Affine::add(const Affine& other, std::int64_t factor) {
+Affine& Affine::add(const Affine& other, const Extent& factor) {
     offset += other.offset * factor;
     for (const auto& [axis, own] : other.terms) {
         terms[axis] += own * factor;

@@ -5,17 +5,19 @@
 #include <map>
 #include <vector>
 
+#include "codegen/base/extent.hpp"
+
 namespace hipfuse::ir {
 
 /// A constant plus multiples of coordinates.
 struct Affine {
-    std::int64_t offset = 0;
-    std::map<int, std::int64_t> terms;  // from an axis to its factor, which is never 0
+    Extent offset;
+    std::map<int, Extent> terms;  // from an axis to its factor, which is never 0
     auto operator<=>(const Affine&) const = default;
 
     static Affine along(int axis) { return {0, {{axis, 1}}}; }
     /// Adds `other` x `factor`.
-    Affine& add(const Affine& other, std::int64_t factor = 1);
+    Affine& add(const Affine& other, const Extent& factor = 1);
 };
 
 /// For each axis of something, its coordinate at a point of another space.

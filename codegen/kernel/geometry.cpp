@@ -111,7 +111,7 @@ void measure(const Geometry& geometry, Operand& operand) {
         if (stride.value < 0) operand.offset = operand.offset + reach;
     }
     for (const Operand::Index& index : operand.indices) {
-        const Size reach = index.stride * (index.stride.value < 0 ? 1 - index.extent : index.extent - 1);
+        const Size reach = index.stride * (index.extent + -1) * (index.stride.value < 0 ? -1 : 1);
         operand.span = operand.span + reach;
         if (index.stride.value < 0) operand.offset = operand.offset + reach;
     }
@@ -119,27 +119,30 @@ void measure(const Geometry& geometry, Operand& operand) {
 }
 
 void address_window(const Kernel& kernel, const Kernel::Operand& source, std::span<const Size> strides,
-                    Operand& operand) {
+                    const Layouts& layouts, Operand& operand) {
     operand.indices.resize(source.indices.size());
     for (const int step : source.indices) operand.indexed |= kernel.body[step].axes;
     for (std::size_t id = 0; id < source.indices.size(); ++id) {
         const Kernel::Step& step = kernel.body[source.indices[id]];
         if (step.has_border()) operand.indices[id].border = step.source;
     }
+    const auto window = std::span(source.window).last(strides.size());
     for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-        operand.start += source.window[axis].offset * strides[axis].value;
-        for (const auto& [term, factor] : source.window[axis].terms) {
+        operand.start = operand.start + layouts.size(window[axis].offset) * strides[axis];
+        for (const auto& [term, factor] : window[axis].terms) {
+            const Size step = strides[axis] * layouts.size(factor);
             if (term >= ir::first_index_term) {
                 Operand::Index& index = operand.indices[term - ir::first_index_term];
-                index.stride = index.stride + strides[axis] * factor;
-                index.extent = source.index_extents[term - ir::first_index_term];
+                index.stride = index.stride + step;
+                index.extent = layouts.size(source.index_extents[term - ir::first_index_term]);
             } else if (ir::has_axis(source.axes, term)) {
-                operand.strides[term] = operand.strides[term] + strides[axis] * factor;
+                operand.strides[term] = operand.strides[term] + step;
             }
         }
     }
     // Every point counts in these, even where all have one address.
-    for (std::size_t axis = 0; (operand.is_combined || source.is_status) && axis < operand.strides.size(); ++axis) {
+    for (std::size_t axis = 0; (operand.is_combined || source.is_status) && axis < operand.strides.size();
+         ++axis) {
         if (ir::has_axis(source.axes, axis) && operand.strides[axis].is(0)) operand.indexed |= 1U << axis;
     }
 }
@@ -166,13 +169,15 @@ Geometry bind_geometry(const Kernel& kernel, Layouts& layouts) {
                               ir::has_axis(kernel.split_axes, axis), 1U << axis});
     }
     const auto address = [&](const Kernel::Operand& source, Operand& operand) {
-        if (source.spill_elements > 0 || (source.buffer < 0 && !source.window.empty())) return address_window(kernel, source, std::array{Size(1)}, operand);
+        if (source.spill_elements != 0 || (source.buffer < 0 && !source.window.empty()))
+            return address_window(kernel, source, std::array{Size(1)}, layouts, operand);
         const auto layout = layouts.strides.find(source.buffer);
         if (source.buffer >= 0 && layout == layouts.strides.end()) return;
-        if (!source.window.empty()) return address_window(kernel, source, layout->second, operand);
+        if (!source.window.empty()) return address_window(kernel, source, layout->second, layouts, operand);
         for (std::size_t axis = 0; axis < rank; ++axis) {
             if (ir::has_axis(source.axes, axis))
-                operand.strides[axis] = source.buffer < 0 ? 1 : layout->second[axis];
+                operand.strides[axis] =
+                    source.buffer < 0 ? 1 : layout->second[axis + layout->second.size() - rank];
         }
         if (source.is_partial) operand.partial_stride = layout->second[0];
     };
@@ -188,7 +193,7 @@ Geometry bind_geometry(const Kernel& kernel, Layouts& layouts) {
     }
 
     for (const Kernel::Step& step : kernel.body) {
-        if (step.has_border()) whole.operands[step.source].length = step.length;
+        if (step.has_border()) whole.operands[step.source].length = layouts.size(step.length);
     }
     if (interleave_windows(kernel, whole)) {
         for (Operand& operand : whole.operands) operand.footprint = footprint(whole, operand);

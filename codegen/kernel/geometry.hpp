@@ -5,18 +5,9 @@
 #include <vector>
 
 #include "codegen/kernel/kernel.hpp"
-#include "codegen/kernel/size.hpp"
+#include "codegen/kernel/layouts.hpp"
 
 namespace hipfuse {
-
-/// The sizes that a graph's kernels are bound to. Binding a kernel adds the buffers that it writes.
-struct Layouts {
-    std::vector<Size> symbols;
-    std::unordered_map<int, std::vector<Size>> strides;  // by buffer, then by axis
-    bool last_ran_forward = false;                       // of the large kernels so far
-
-    Size extent(const ir::Dim& dim) const { return dim.symbol < 0 ? Size(dim.extent) : symbols[dim.symbol]; }
-};
 
 /// A kernel's iteration space: its axes in memory order, fastest first, with neighbours merged wherever every
 /// operand allows. There is always at least one axis.
@@ -39,10 +30,10 @@ struct Geometry {
         /// A gather's or scatter's term in the address.
         struct Index {
             Size stride;
-            std::int64_t extent = 1;
+            Size extent = 1;
             int border = -1;  // the operand that gives it, if it is an index with a border
         };
-        std::int64_t start = 0;  // of the first point, from the buffer's element 0; always in single elements
+        Size start;  // of the first point, from the buffer's element 0; always in single elements
         std::vector<Index> indices;
         ir::AxisMask indexed = 0;  // the kernel's axes that the indices may vary along
         int shares = -1;           // as in the kernel
@@ -57,7 +48,8 @@ struct Geometry {
 
         /// Whether it has indices, and each has a border.
         bool is_padded() const {
-            return !indices.empty() && std::ranges::all_of(indices, [](const Index& own) { return own.border >= 0; });
+            return !indices.empty() &&
+                   std::ranges::all_of(indices, [](const Index& own) { return own.border >= 0; });
         }
     };
 

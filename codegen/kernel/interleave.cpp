@@ -27,7 +27,7 @@ int find_member(const Kernel& kernel, const Geometry& geometry, int leader, int 
         const Operand& own = geometry.operands[id];
         if (other.buffer == first.buffer && other.is_written == first.is_written &&
             other.axes == first.axes && other.indices == first.indices && own.ways == 1 &&
-            own.start == lead.start + phase && std::ranges::equal(own.strides, lead.strides, is_like) &&
+            own.start.is_like(lead.start + phase) && std::ranges::equal(own.strides, lead.strides, is_like) &&
             std::ranges::equal(own.indices, lead.indices, is_like, &Operand::Index::stride,
                                &Operand::Index::stride))
             return id;
@@ -36,6 +36,7 @@ int find_member(const Kernel& kernel, const Geometry& geometry, int leader, int 
 }
 
 void divide(Size& size, int by) {
+    size.exact = floor_quotient(size.exact, by);
     size.value /= by;
     size.bound /= by;
     size.multiple /= by;

@@ -53,7 +53,8 @@ BodyTraits traits_of(const Kernel& kernel) {
         if (step.axes != 0) traits.costliest_step = std::max(traits.costliest_step, ir::cost_of(step));
         if (step.is_reduction() && !step.is_follower()) {
             traits.accumulator_words += words(step);
-            for (const int term : step.terms().subspan(1)) traits.accumulator_words += words(kernel.body[term]);
+            for (const int term : step.terms().subspan(1))
+                traits.accumulator_words += words(kernel.body[term]);
             traits.most_fields = std::max(traits.most_fields, static_cast<int>(step.terms().size()));
         }
         if (step.op == ir::Op::reduce) traits.sweeps = std::max(traits.sweeps, step.sweep);
@@ -62,7 +63,7 @@ BodyTraits traits_of(const Kernel& kernel) {
     for (const Kernel::Step& step : kernel.body) {
         if (step.op != ir::Op::scan) continue;
         const int board = kernel.body[step.operands.back()].source;
-        const std::int64_t own = board < 0 ? 0 : kernel.operands[board].spill_elements;
+        const std::int64_t own = board < 0 ? 0 : kernel.operands[board].spill_elements.constant();
         traits.board_words = traits.scans ? std::min(traits.board_words, own) : own;
         traits.scans = true;
     }

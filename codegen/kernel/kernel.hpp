@@ -19,16 +19,16 @@ struct Kernel {
         ir::AxisMask axes = 0;  // that it is addressed by
         bool is_written = false;
         bool is_partial = false;
-        std::int64_t spill_elements = 0;  // of the whole buffer, if it is a spill
-        ir::Window window;                // empty if the buffer's axes are the kernel's
-        Dims index_extents;
+        Extent spill_elements;  // of the whole buffer, if it is a spill
+        ir::Window window;      // empty if the buffer's axes are the kernel's
+        Extents index_extents;
         std::vector<int> indices;  // the steps that the window's index terms stand for
-        int shares = -1;         // an earlier load with the same window, whose pointer it uses
-        int copies = -1;         // the input whose elements it gets unchanged, to serve as a scatter's base
-        bool is_status = false;  // gets the code of a fault, wherever that is not 0
+        int shares = -1;           // an earlier load with the same window, whose pointer it uses
+        int copies = -1;           // the input whose elements it gets unchanged, to serve as a scatter's base
+        bool is_status = false;    // gets the code of a fault, wherever that is not 0
         PointwiseMode combines = PointwiseMode::NOT_SET;  // a scatter's value with what memory holds
     };
-    /// `source` takes the place of a buffer or an axis. The slot of a scalar or a count is the kernel's own.
+    /// `source` takes the place of a buffer or an axis. The slot of a scalar is the kernel's own.
     struct Step : ir::Instruction {
         ir::AxisMask axes = 0;  // that it may vary over
         int sweep = 0;          // the first in which it is known
@@ -42,13 +42,12 @@ struct Kernel {
     ir::Shape domain;
     ir::AxisMask row_axes = 0;
     ir::AxisMask split_axes = 0;  // the other axes that partial results reduce
-    int partials_symbol = -1;     // stands for the number of partial results per output
+    int partials = -1;            // names the number of partial results per output
     bool is_batch_invariant = false;
     std::vector<Operand> operands;
     std::vector<Step> body;
     std::vector<Store> stores;
     std::vector<ir::Scalar> scalars;
-    std::vector<ir::Shape> counts;  // each is the product of these dims
 };
 
 /// Whether two kernels differ only in their buffers, shapes and scalar values.
@@ -64,10 +63,10 @@ std::vector<int> roots_of_sweep(const Kernel& kernel, int sweep, int sweeps);
 struct BodyTraits {
     int cost = 0;  // instructions per element
     int costliest_step = 0;
-    int sweeps = 1;                // over the row
-    int kept_words = 0;            // registers per element that carry the row from one sweep to the next
-    int accumulator_words = 0;     // registers per output of all reductions together
-    int most_fields = 1;           // in the total of any one reduction
+    int sweeps = 1;             // over the row
+    int kept_words = 0;         // registers per element that carry the row from one sweep to the next
+    int accumulator_words = 0;  // registers per output of all reductions together
+    int most_fields = 1;        // in the total of any one reduction
     bool scans = false;
     std::int64_t board_words = 0;  // that each of the scans has
     bool has_wide_values = false;  // any of 64 bits

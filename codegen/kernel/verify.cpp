@@ -20,10 +20,10 @@ bool is_within(ir::AxisMask axes, ir::AxisMask others) { return (axes & ~others)
 Fault reference_fault(const Kernel& kernel, const Kernel::Step& step) {
     switch (step.op) {
         case Op::scalar: return is_below(step.slot, kernel.scalars.size()) ? "" : "names no scalar";
-        case Op::count: return is_below(step.slot, kernel.counts.size()) ? "" : "names no count";
+        case Op::scan:
         case Op::reduce: return step.reduced == kernel.row_axes ? "" : "reduces other axes than the row";
         case Op::partial:
-            return is_within(step.reduced, kernel.row_axes | kernel.split_axes) && kernel.partials_symbol >= 0
+            return is_within(step.reduced, kernel.row_axes | kernel.split_axes) && kernel.partials >= 0
                        ? ""
                        : "leaves partial results that the kernel does not count";
         case Op::load:
@@ -52,7 +52,8 @@ Fault step_fault(const Kernel& kernel, int id) {
         types.push_back(source.type);
         sweep = std::max(sweep, source.sweep);
     }
-    if (step.sweep != sweep + (step.op == Op::reduce ? 1 : 0)) return "is in the wrong sweep";
+    if (step.sweep != sweep + (step.is_reduction() && step.op != Op::partial && !step.is_follower() ? 1 : 0))
+        return "is in the wrong sweep";
     const Fault fault = ir::instruction_fault(step, types);
     return fault.empty() ? reference_fault(kernel, step) : fault;
 }

@@ -54,34 +54,41 @@ bool never_meet(const Geometry& geometry, const Operand& operand, std::int64_t d
 }
 
 /// Whether a gather takes one element from each row that a store covers, before the row's lanes first meet.
-bool picks_from_own_row(const Kernel& kernel, const BoundKernel& bound, int read, const Operand& written) {
-    const Geometry& geometry = bound.geometry;
+bool picks_from_own_row(const Kernel& kernel, const Geometry& geometry, int sweeps, int read,
+                        const Operand& written) {
     const Operand& gather = geometry.operands[read];
     const bool is_early = std::ranges::all_of(kernel.operands[read].indices,
                                               [&](int step) { return kernel.body[step].sweep == 0; });
-    if (!rows_meet(kernel) || bound.instance.variant.sweeps < 2 || !is_early || gather.indices.size() != 1 ||
-        (kernel.operands[read].axes & kernel.row_axes) != 0 || gather.start != written.start ||
+    if (!rows_meet(kernel) || sweeps < 2 || !is_early || gather.indices.size() != 1 ||
+        (kernel.operands[read].axes & kernel.row_axes) != 0 || gather.start.value != written.start.value ||
         !steps_alike(geometry, gather, written, false))
         return false;
     for (std::size_t axis = 0; axis < geometry.axes.size(); ++axis) {
-        if (geometry.axes[axis].is_row && geometry.axes[axis].extent.value == gather.indices[0].extent &&
+        if (geometry.axes[axis].is_row &&
+            geometry.axes[axis].extent.value == gather.indices[0].extent.value &&
             stride_of(written, axis) == gather.indices[0].stride.value * gather.ways)
             return true;
     }
     return false;
 }
 
-bool is_safe(const Kernel& kernel, const BoundKernel& bound, int read, int store) {
-    const Geometry& geometry = bound.geometry;
+/// With no window on either, one layout means one point for each element.
+bool crosses(const Kernel::Operand& load, const Kernel::Operand& store) {
+    return store.is_written && !load.is_written && load.buffer >= 0 &&
+           !(load.window.empty() && store.window.empty() && load.axes == store.axes);
+}
+
+bool is_safe(const Kernel& kernel, const Geometry& geometry, int sweeps, int read, int store) {
     const Operand& loaded = geometry.operands[read];
     const Operand& written = geometry.operands[store];
-    const auto lowest = [](const Operand& own) { return own.start - own.offset.value * own.ways; };
+    const auto lowest = [](const Operand& own) { return own.start.value - own.offset.value * own.ways; };
     const auto highest = [&](const Operand& own) { return lowest(own) + (own.span.value - 1) * own.ways; };
     if (highest(loaded) < lowest(written) || highest(written) < lowest(loaded)) return true;
     if (!written.indices.empty()) return false;
-    if (!loaded.indices.empty()) return picks_from_own_row(kernel, bound, read, written);
+    if (!loaded.indices.empty()) return picks_from_own_row(kernel, geometry, sweeps, read, written);
+    const std::int64_t distance = loaded.start.value - written.start.value;
     return steps_alike(geometry, loaded, written, true) &&
-           (loaded.start == written.start || never_meet(geometry, written, loaded.start - written.start));
+           (distance == 0 || never_meet(geometry, written, distance));
 }
 
 }  // namespace
@@ -94,16 +101,34 @@ InPlace in_place_rule(const Kernel& kernel, const BoundKernel& bound, int operan
     return bound.instance.variant.passes > 0 ? InPlace::in_passes : InPlace::never;
 }
 
-std::vector<int> read_elsewhere(const Kernel& kernel, const BoundKernel& bound, int operand) {
+bool has_crossing_windows(const Kernel& kernel) {
+    return std::ranges::any_of(kernel.stores, [&](const Kernel::Store& store) {
+        return std::ranges::any_of(kernel.operands, [&](const Kernel::Operand& load) {
+            return crosses(load, kernel.operands[store.operand]);
+        });
+    });
+}
+
+Geometry at_values(Geometry geometry, std::span<const std::int64_t> values) {
+    const auto update = [&](Size& size) { size.value = size.exact.at(values); };
+    for (Geometry::Axis& axis : geometry.axes) update(axis.extent);
+    for (Operand& operand : geometry.operands) {
+        std::ranges::for_each(operand.strides, update);
+        for (Size* size : {&operand.start, &operand.offset, &operand.span}) update(*size);
+        for (Operand::Index& index : operand.indices) {
+            update(index.stride);
+            update(index.extent);
+        }
+    }
+    return geometry;
+}
+
+std::vector<int> read_elsewhere(const Kernel& kernel, const Geometry& geometry, int sweeps, int operand) {
     std::vector<int> buffers;
-    const Kernel::Operand& store = kernel.operands[operand];
-    for (int read = 0; store.is_written && read < std::ssize(kernel.operands); ++read) {
-        const Kernel::Operand& load = kernel.operands[read];
-        // With no window on either, one layout means one point for each element.
-        if (load.is_written || load.buffer < 0 ||
-            (load.window.empty() && store.window.empty() && load.axes == store.axes))
-            continue;
-        if (!is_safe(kernel, bound, read, operand)) buffers.push_back(load.buffer);
+    for (int read = 0; read < std::ssize(kernel.operands); ++read) {
+        if (crosses(kernel.operands[read], kernel.operands[operand]) &&
+            !is_safe(kernel, geometry, sweeps, read, operand))
+            buffers.push_back(kernel.operands[read].buffer);
     }
     return buffers;
 }

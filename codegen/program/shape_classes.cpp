@@ -2,157 +2,193 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "codegen/base/failure.hpp"
-#include "codegen/schedule/layout.hpp"
+#include "codegen/base/types.hpp"
+#include "codegen/graph/extents.hpp"
+#include "codegen/graph/limits.hpp"
 
 namespace hipfuse {
 namespace {
 
-using DimSymbol = DimSymbols::Symbol;
-
 constexpr int access_bytes = 16;
 constexpr std::size_t most_classes = 4096;
+constexpr std::int64_t largest_class = std::int64_t{1} << 40;
 
-/// The limit of the class of sizes that holds `extent`. The length of a row decides much of a schedule, and
-/// most where it decides whether the row fits on chip. Of other axes it only matters whether they are tiny.
-std::int64_t size_class(const DimSymbol& symbol, std::int64_t extent) {
-    if (!symbol.is_reduced && symbol.dense_bytes == 0)
-        return extent <= 64 ? std::min<std::int64_t>(symbol.declared, 64) : symbol.declared;
-    std::int64_t bound = 128;
-    while (bound < extent && bound < symbol.declared / 2)
-        bound *= bound < 2048 || (bound >= 65536 && bound < INT32_MAX) ? 4 : 2;
-    return bound < extent ? symbol.declared : std::min(bound, symbol.declared);
-}
-
-std::int64_t wide_multiple(const DimSymbol& symbol) {
-    return symbol.dense_bytes > 0 ? access_bytes / symbol.dense_bytes : 1;
-}
-
-Size classify_extent(const DimSymbol& symbol, std::int64_t extent) {
-    if (extent == symbol.declared) return extent;
-    return Size::runtime(extent, size_class(symbol, extent),
-                         extent % wide_multiple(symbol) == 0 ? wide_multiple(symbol) : 1);
-}
-
-/// The axis whose whole length one step along `axis` passes in the declared layout, or -1.
-int packed_over(const TensorSpec& tensor, int axis) {
-    for (int inner = 0; inner < std::ssize(tensor.dims); ++inner) {
-        const std::int64_t stride = tensor.strides[inner];
-        if (tensor.dims[inner] > 1 && stride != 0 && tensor.strides[axis] % stride == 0 &&
-            tensor.strides[axis] / stride == tensor.dims[inner])
-            return inner;
-    }
-    return -1;
-}
-
-/// The axes that are not of length 1, by their declared strides.
-std::vector<int> fastest_first(const TensorSpec& tensor) {
-    std::vector<int> axes = first_axes(tensor.dims.size());
-    std::erase_if(axes, [&](int axis) { return tensor.dims[axis] == 1; });
-    std::ranges::sort(axes, {}, [&](int axis) { return std::abs(tensor.strides[axis]); });
-    return axes;
-}
+SizeClass exactly(std::int64_t value) { return {value, value}; }
 
 /// A stride that is neither declared nor packed.
-Size classify_stride(std::int64_t stride) {
-    if (std::abs(stride) <= 1) return stride;
-    const int bits =
-        static_cast<int>(round_up(std::bit_width(static_cast<std::uint64_t>(std::abs(stride))), 4));
-    return Size::runtime(stride, bits < 40 ? std::int64_t{1} << bits : std::abs(stride),
-                         stride % 8 == 0 ? 8 : 1);
+SizeClass class_of_stride(std::int64_t stride) {
+    if (std::abs(stride) <= 1 || std::abs(stride) >= largest_class) return exactly(stride);
+    const std::int64_t bound = std::int64_t{1}
+                               << round_up(std::bit_width(static_cast<std::uint64_t>(std::abs(stride))), 4);
+    const std::int64_t multiple = stride % 8 == 0 ? 8 : 1;
+    return stride > 0 ? SizeClass{2, bound, multiple} : SizeClass{-bound, -2, multiple};
 }
 
-std::vector<Size> classify_strides(const TensorSpec& tensor, const TensorLayout& given,
-                                   std::span<const int> symbols, const Layouts& layouts) {
-    std::vector<Size> strides(tensor.dims.size());
-    for (const int axis : fastest_first(tensor)) {
-        const int inner = packed_over(tensor, axis);
-        const Size packed =
-            inner < 0 ? Size(tensor.strides[axis]) : strides[inner] * layouts.symbols[symbols[inner]];
-        const std::int64_t stride = given.strides[axis];
-        if (stride != packed.value && stride == tensor.strides[axis]) {
-            strides[axis] = stride;
-        } else {
-            strides[axis] =
-                stride == packed.value || given.dims[axis] == 1 ? packed : classify_stride(stride);
-        }
+/// The axes of a node's first input that it reduces or scans.
+Extents row_of(const GraphSpec& graph, const NodeSpec& node) {
+    const Extents input = shape_of(graph.tensors[node.inputs[0]]);
+    if (const auto* scan = std::get_if<ScanOp>(&node.op)) return {input[scan->axis]};
+    Extents row;
+    if (!std::holds_alternative<ReductionOp>(node.op)) return row;
+    const Extents output = shape_of(graph.tensors[node.output]);
+    for (std::size_t axis = 0; axis < input.size(); ++axis) {
+        if (output[axis] == 1) row.push_back(input[axis]);
     }
-    return strides;
-}
-
-std::vector<std::int64_t> extents_of_each_class(const DimSymbol& symbol) {
-    std::vector<std::int64_t> extents{symbol.declared};
-    for (std::int64_t least = 1; least < symbol.declared; least = size_class(symbol, least) + 1) {
-        for (const std::int64_t extent : {least, least + 1, round_up(least, wide_multiple(symbol))}) {
-            const auto is_alike = [&](std::int64_t other) {
-                const Size a = classify_extent(symbol, extent);
-                const Size b = classify_extent(symbol, other);
-                return a.is_runtime == b.is_runtime && a.bound == b.bound && a.multiple == b.multiple;
-            };
-            if (extent < symbol.declared && std::ranges::none_of(extents, is_alike))
-                extents.push_back(extent);
-        }
-    }
-    return extents;
-}
-
-Shapes shapes_with(const GraphSpec& spec, const DimSymbols& symbols, const Dims& extents, bool repacks) {
-    Shapes shapes{extents, std::vector<TensorLayout>(spec.tensors.size())};
-    for (std::size_t id = 0; id < spec.tensors.size(); ++id) {
-        const TensorSpec& tensor = spec.tensors[id];
-        if (tensor.is_virtual) continue;
-        TensorLayout& layout = shapes.tensors[id] = {tensor.dims, tensor.strides};
-        for (const int axis : fastest_first(tensor)) {
-            layout.dims[axis] = extents[symbols.by_tensor[id][axis]];
-            if (const int inner = packed_over(tensor, axis); repacks && inner >= 0)
-                layout.strides[axis] = layout.strides[inner] * layout.dims[inner];
-        }
-    }
-    return shapes;
+    return row;
 }
 
 }  // namespace
 
-Layouts classify_shapes(const GraphSpec& spec, const ir::Graph& graph, const DimSymbols& symbols,
-                        const Shapes& shapes) {
+ShapeClassifier::ShapeClassifier(const GraphSpec& graph, const ShapeMatcher& matcher)
+    : graph_(graph), matcher_(matcher), is_bounded_(is_bounded(graph)), uses_(graph.symbols.size()) {
+    std::set<Extent> lengths;
+    for (const TensorSpec& tensor : graph.tensors)
+        lengths.insert(tensor.extents.begin(), tensor.extents.end());
+    std::ranges::remove_copy_if(lengths, std::back_inserter(lengths_), &Extent::is_constant);
+    note_uses();
+}
+
+void ShapeClassifier::note_uses() {
+    const auto note = [&](const Extent& extent, bool Use::* flag) {
+        for (const int id : extent.symbols()) uses_[id].*flag = true;
+    };
+    for (const Extent& length : lengths_) note(length, &Use::is_length);
+    for (const NodeSpec& node : graph_.nodes) {
+        for (const Extent& length : row_of(graph_, node)) note(length, &Use::is_reduced);
+        for_each_extent(node, [&](const Extent& extent) { note(extent, &Use::is_length); });
+    }
+    for (const int id : matcher_.parameters()) {
+        const TensorSpec& tensor = graph_.tensors[id];
+        for (std::size_t axis = 0; axis < tensor.extents.size(); ++axis) {
+            if (tensor.strides[axis] != 1) continue;
+            for (const int symbol : tensor.extents[axis].symbols()) {
+                int& bytes = uses_[symbol].dense_bytes;
+                bytes = std::min(size_of(tensor.type), bytes > 0 ? bytes : INT32_MAX);
+            }
+        }
+    }
+}
+
+/// The length of a row decides much of a schedule, and most where it decides whether the row fits on chip. Of
+/// other axes it matters whether they are tiny, and then only roughly how long they are.
+SizeClass ShapeClassifier::class_of(int id, std::int64_t value) const {
+    const Symbol& symbol = graph_.symbols[id];
+    const Use& use = uses_[id];
+    if (!use.is_length) return {symbol.least, symbol.most};
+    const std::int64_t length = std::abs(value);
+    if (value == symbol.most || length >= largest_class) return exactly(value);
+
+    std::int64_t bound = 64;
+    if (use.is_reduced || (use.dense_bytes > 0 && is_bounded_)) {
+        for (bound = 128; bound < length && bound < symbol.most / 2;)
+            bound *= bound < 2048 || (bound >= 65536 && bound < INT32_MAX) ? 4 : 2;
+    } else if (!is_bounded_) {
+        while (bound < length) bound *= bound < 1024 ? 16 : 8;
+    }
+    const std::int64_t wide = use.dense_bytes > 0 ? access_bytes / use.dense_bytes : 1;
+    const std::int64_t multiple = value % wide == 0 ? wide : 1;
+    if (value < 0) return {bound < length ? symbol.least : -bound, 0, multiple};
+    return {std::max<std::int64_t>(symbol.least, 0),
+            bound < length ? symbol.most : std::min(bound, symbol.most), multiple};
+}
+
+ShapeClass ShapeClassifier::classify(const Shapes& shapes) const {
+    ShapeClass result{.values = shapes.values};
+    result.sizes.reserve(shapes.values.size() + 4 * shapes.layouts.size());
+    for (int id = 0; id < std::ssize(shapes.values); ++id)
+        result.sizes.push_back(class_of(id, shapes.values[id]));
+    for (const Extent& length : lengths_) {
+        if (length.at(shapes.values) != 0) continue;
+        result.has_empty_axis = true;
+        for (const int id : length.symbols()) result.sizes[id] = exactly(shapes.values[id]);
+    }
+    for (std::size_t position = 0; position < shapes.layouts.size(); ++position) {
+        const Dims& declared = matcher_.tensor(position).strides;
+        const TensorLayout& given = shapes.layouts[position];
+        std::array<std::int64_t, max_rank> strides{};  // with the usual ones for axes of length 1
+        for (const auto [axis, inner] : matcher_.axes(position)) {
+            std::int64_t usual = declared[axis];
+            const bool can_pack =
+                inner >= 0 && !__builtin_mul_overflow(strides[inner], given.dims[inner], &usual);
+            const std::int64_t stride = strides[axis] = given.dims[axis] <= 1 ? usual : given.strides[axis];
+            const SizeClass own = can_pack && stride == usual ? SizeClass{.is_packed = true}
+                                  : stride == declared[axis]  ? exactly(stride)
+                                                              : class_of_stride(stride);
+            result.sizes.push_back(own);
+            if (own.least != own.most) result.values.push_back(stride);
+        }
+    }
+    return result;
+}
+
+Layouts ShapeClassifier::layouts_of(const ShapeClass& shapes) const {
     Layouts layouts;
-    layouts.symbols.resize(graph.symbols.size());
-    for (std::size_t id = 0; id < symbols.symbols.size(); ++id)
-        layouts.symbols[id] = classify_extent(symbols.symbols[id], shapes.extents[id]);
-    for (int id = 0; id < std::ssize(spec.tensors); ++id) {
-        if (spec.tensors[id].is_virtual) continue;
-        std::vector<Size> strides =
-            classify_strides(spec.tensors[id], shapes.tensors[id], symbols.by_tensor[id], layouts);
-        strides.insert(strides.begin(), graph.shape(0).size() - strides.size(), 0);
-        layouts.strides.emplace(id, std::move(strides));
+    const auto add_symbol = [&](const SizeClass& own) {
+        layouts.multiples.push_back(own.multiple);
+        return layouts.symbols.add({shapes.values[layouts.symbols.all().size()], own.least, own.most});
+    };
+    auto next = shapes.sizes.begin();
+    for (std::size_t id = 0; id < graph_.symbols.size(); ++id) add_symbol(*next++);
+    for (std::size_t position = 0; position < matcher_.parameters().size(); ++position) {
+        const Extents shape = shape_of(matcher_.tensor(position));
+        std::vector<Size> strides(shape.size());
+        for (const auto [axis, inner] : matcher_.axes(position)) {
+            const SizeClass& own = *next++;
+            strides[axis] = own.is_packed           ? strides[inner] * layouts.size(shape[inner])
+                            : own.least == own.most ? Size(own.least)
+                                                    : layouts.size(add_symbol(own));
+        }
+        layouts.strides.emplace(matcher_.parameters()[position], std::move(strides));
     }
     return layouts;
 }
 
-std::vector<Shapes> shapes_of_each_class(const GraphSpec& spec, const DimSymbols& symbols,
-                                         std::span<const int> varying) {
-    std::vector<Dims> all(1);
-    for (const DimSymbol& symbol : symbols.symbols) all[0].push_back(symbol.declared);
+Dims ShapeClassifier::values_of_each_class(int id) const {
+    const Symbol& symbol = graph_.symbols[id];
+    const std::int64_t most = is_bounded_ ? symbol.most : symbol.hint;
+    Dims values{symbol.hint};
+    // The least values may be too short for a slice, and the guards then leave them out.
+    for (std::int64_t least = 1; least < most; least = class_of(id, least).most + 1) {
+        const std::int64_t last = std::min(class_of(id, least).most, most - 1);
+        for (const std::int64_t value :
+             {last, last - 1, last / access_bytes * access_bytes,
+              round_up(least, access_bytes / std::max(uses_[id].dense_bytes, 1))}) {
+            const auto is_alike = [&](std::int64_t other) {
+                return class_of(id, other) == class_of(id, value);
+            };
+            if (value >= least && value <= last && std::ranges::none_of(values, is_alike))
+                values.push_back(value);
+        }
+        if (last == most - 1) break;
+    }
+    return values;
+}
+
+std::vector<Shapes> ShapeClassifier::members(std::span<const int> varying) const {
+    std::vector<Dims> all{matcher_.declared().values};
     for (const int symbol : varying) {
-        const std::vector<std::int64_t> extents = extents_of_each_class(symbols.symbols[symbol]);
+        const Dims values = values_of_each_class(symbol);
         const std::size_t known = all.size();
-        if (known * extents.size() > most_classes) {
+        if (known * values.size() > most_classes) {
             fail(ErrorCode::INVALID_VALUE,
-                 "these dims of graph \"{}\" give more than {} classes of shapes; name fewer", spec.name,
+                 "these dims of graph \"{}\" give more than {} classes of shapes; name fewer", graph_.name,
                  most_classes);
         }
-        for (const std::int64_t extent : std::span(extents).subspan(1)) {
-            for (std::size_t id = 0; id < known; ++id) all.emplace_back(Dims(all[id]))[symbol] = extent;
+        for (const std::int64_t value : std::span(values).subspan(1)) {
+            for (std::size_t id = 0; id < known; ++id) all.emplace_back(Dims(all[id]))[symbol] = value;
         }
     }
-    std::vector<Shapes> shapes;
-    for (const Dims& extents : all) {
-        shapes.push_back(shapes_with(spec, symbols, extents, true));
-        Shapes padded = shapes_with(spec, symbols, extents, false);
-        if (padded.tensors != shapes.back().tensors) shapes.push_back(std::move(padded));
+    std::vector<Shapes> members;
+    for (const Dims& values : all) {
+        for (const bool repacks : {true, false}) {
+            if (std::optional<Shapes> shapes = matcher_.at(values, repacks))
+                members.push_back(*std::move(shapes));
+        }
     }
-    return shapes;
+    return members;
 }
 
 }  // namespace hipfuse

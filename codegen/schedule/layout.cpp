@@ -251,20 +251,24 @@ PaddedRow find_padded_row(const Problem& problem, const Schedule& schedule, int 
         row.index = id;
     }
     if (row.index < 0) return {};
-    if (problem.target.backend == Backend::cpu) return vector == schedule.pack ? PaddedRow{row.index, vector} : PaddedRow{};
+    if (problem.target.backend == Backend::cpu)
+        return vector == schedule.pack ? PaddedRow{row.index, vector} : PaddedRow{};
 
     const Operand& border = geometry.operands[operand.indices[row.index].border];
     const std::vector<int>& axes = schedule.runs[0].axes;
     const auto along = std::span(axes).first(linear_prefix(geometry, border, axes));
     std::int64_t multiple = std::gcd(border.length.multiple, operand.offset.multiple);
+    if (border.start.is_runtime) multiple = std::gcd(multiple, border.start.multiple);
     for (int other = 0; other < std::ssize(geometry.axes); ++other) {
         multiple = std::gcd(multiple, operand.strides[other].multiple);
-        if (std::ranges::count(along, other) == 0) multiple = std::gcd(multiple, border.strides[other].multiple);
+        if (std::ranges::count(along, other) == 0)
+            multiple = std::gcd(multiple, border.strides[other].multiple);
     }
     for (int id = 0; id < std::ssize(operand.indices); ++id) {
         if (id != row.index) multiple = std::gcd(multiple, operand.indices[id].stride.multiple);
     }
-    row.width = static_cast<int>(std::gcd(multiple, std::gcd(vector, problem.target.vector_bytes / operand.bytes)));
+    row.width =
+        static_cast<int>(std::gcd(multiple, std::gcd(vector, problem.target.vector_bytes / operand.bytes)));
     return row.width > 1 ? row : PaddedRow{};
 }
 

@@ -58,24 +58,34 @@ RunCounts count_run(const Geometry& geometry, const Schedule& schedule, int id) 
     // The groups of a chain share out its row as they would any other run.
     const bool is_row = geometry.axes[run.axes[0]].is_row && schedule.chain_radix == 0;
     const std::int64_t limit = is_row ? (id == schedule.fastest_run ? schedule.cluster : 1) : run.max_groups;
-    const auto count = [&](std::int64_t length) {
-        const std::int64_t tiles = std::max<std::int64_t>(ceil_div(length + slack, run.factors.span()), 1);
-        const std::int64_t loop = std::max(std::min(run.loop, tiles), limit > 0 ? ceil_div(tiles, limit) : 1);
-        return std::pair(loop, is_row ? limit : ceil_div(tiles, loop));
+    const auto ceiling = [](const Extent& a, const Extent& b) { return floor_quotient(a - 1, b) + 1; };
+    const auto tiles_in = [&](const Extent& length) { return ceiling(length + slack, run.factors.span()); };
+    const auto count = [&](const Extent& length) {
+        const Extent tiles = greatest_of(tiles_in(length), 1);
+        const Extent loop = greatest_of(least_of(run.loop, tiles), limit > 0 ? ceiling(tiles, limit) : 1);
+        return std::pair(loop, is_row ? limit : ceiling(tiles, loop));
     };
-    const auto [loop, groups] = count(extent.value);
+    const auto count_at = [&](std::int64_t length) {
+        const auto [loop, groups] = count(length);
+        return std::pair(loop.constant(), groups.constant());
+    };
+    const auto [loop, groups] = count_at(extent.value);
     if (!extent.is_runtime)
         return {loop, groups, slack > 0 || loop * groups * run.factors.span() != extent.value};
 
-    const auto [most_loops, most_groups] = count(extent.bound);
+    const auto [most_loops, most_groups] = count_at(extent.bound);
     if (most_loops <= run.loop) {
-        const std::int64_t needed = ceil_div(extent.value + slack, most_loops * run.factors.span());
+        const auto needed = [&, loops = most_loops](const Extent& length) {
+            return ceiling(length + slack, loops * run.factors.span());
+        };
         return {most_loops,
-                is_row || most_groups == 1 ? Size(most_groups)
-                                           : Size::runtime(std::max<std::int64_t>(needed, 1), most_groups),
+                is_row || most_groups == 1
+                    ? Size(most_groups)
+                    : Size::runtime(needed(extent.exact), needed(extent.value).constant(), most_groups),
                 true};
     }
-    return {Size::runtime(loop, most_loops), is_row ? Size(groups) : Size::runtime(groups, limit), true};
+    const auto [exact_loop, exact_groups] = count(extent.exact);
+    return {Size::runtime(exact_loop, loop, most_loops), Size::runtime(exact_groups, groups, limit), true};
 }
 
 std::int64_t count_groups(const Geometry& geometry, const Schedule& schedule) {
@@ -216,8 +226,8 @@ ir::AxisMask axes_to_split(const Problem& problem) {
 bool can_host_partials(const Problem& problem) {
     const Geometry& geometry = problem.geometry;
     const std::int64_t row = geometry.extent_of(axes_where(geometry, &Geometry::Axis::is_row)).bound;
-    return problem.target.backend != Backend::cpu && !problem.body.scans && geometry.axes[0].is_row && row < geometry.points() &&
-           row * std::max(problem.body.kept_words, 2) <= 2 * max_hosting_row &&
+    return problem.target.backend != Backend::cpu && !problem.body.scans && geometry.axes[0].is_row &&
+           row < geometry.points() && row * std::max(problem.body.kept_words, 2) <= 2 * max_hosting_row &&
            crossing_operands(geometry).empty();
 }
 

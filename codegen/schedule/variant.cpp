@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "codegen/ir/borders.hpp"
 #include "codegen/schedule/steps.hpp"
 
 namespace hipfuse {
@@ -21,7 +22,7 @@ public:
     Instantiator(const Problem& problem, const Schedule& schedule)
         : problem_(problem), geometry_(problem.geometry), schedule_(schedule) {}
 
-    Instance run(const Kernel& kernel, const Layouts& layouts) && {
+    Instance run(const Kernel& kernel) && {
         Variant& variant = instance_.variant;
         variant.kind = schedule_.kind;
         variant.lanes = schedule_.lanes();
@@ -51,11 +52,6 @@ public:
         for (int run = 0; run < std::ssize(counts); ++run) add_run(run, counts[run]);
         for (int operand = 0; operand < std::ssize(geometry_.operands); ++operand) add_access(operand);
         share_chunks();
-        for (const ir::Shape& dims : kernel.counts) {
-            Size count = 1;
-            for (const ir::Dim& dim : dims) count = count * layouts.extent(dim);
-            variant.counts.push_back(number(count));
-        }
         if (problem_.body.accumulator_words == 0) assign_passes(kernel);
         lay_out_shared_memory();
         if (schedule_.stashes)
@@ -69,22 +65,15 @@ public:
 private:
     Number number(const Size& size) {
         if (!size.is_runtime) return {size.value};
-        instance_.numbers.push_back(size.value);
+        instance_.numbers.push_back({size.exact});
         return {0, static_cast<int>(instance_.numbers.size()) - 1};
     }
 
-    /// With its multiplier and shift, n / size is (high half of n x multiplier, plus n) >> shift, for any n
-    /// below half the index type's range.
     Number divisor(const Size& size) {
         const Number result = number(size);
         if (!size.is_runtime) return result;
-        __extension__ using Wide = unsigned __int128;
-        const auto value = static_cast<std::uint64_t>(std::max<std::int64_t>(size.value, 1));
-        const int shift = std::countr_zero(std::bit_ceil(value));
-        const Wide excess = (Wide{1} << shift) - value;
-        instance_.numbers.push_back(
-            static_cast<std::int64_t>((excess << instance_.variant.index_bits) / value + 1));
-        instance_.numbers.push_back(shift);
+        instance_.numbers.push_back({size.exact, Formula::Gives::multiplier});
+        instance_.numbers.push_back({size.exact, Formula::Gives::shift});
         return result;
     }
 
@@ -112,7 +101,8 @@ private:
             const Geometry::Axis& axis = geometry_.axes[schedule_.runs[id].axes[0]];
             groups = groups * counts[id].groups;
             if (axis.is_row && schedule_.chain_radix > 0) {
-                for (std::int64_t last = counts[id].groups.bound - 1; last > 0; last /= schedule_.chain_radix) ++variant.chain_levels;
+                for (std::int64_t last = counts[id].groups.bound - 1; last > 0; last /= schedule_.chain_radix)
+                    ++variant.chain_levels;
             }
             if (axis.is_split) instance_.partials = instance_.partials * counts[id].groups;
             if (axis.is_row || axis.is_split) trips[axis.is_row ? 0 : 1] *= counts[id].loop.bound;
@@ -123,7 +113,8 @@ private:
             largest = std::max(largest, operand.span.bound * operand.ways +
                                             instance_.partials.bound * operand.partial_stride.bound);
             if (!operand.length.is(0))
-                largest = std::max(largest, std::abs(operand.start) + operand.span.bound + 2 * operand.length.bound);
+                largest =
+                    std::max(largest, operand.start.bound + operand.span.bound + 2 * operand.length.bound);
         }
         const std::int64_t most_trips = std::max(trips[0], trips[1]);
         largest = std::max({largest, groups.bound, most_trips});
@@ -134,13 +125,11 @@ private:
         for (std::int64_t left = most_trips; left > (4 << sum_level_bits); left >>= sum_level_bits)
             ++variant.sum_levels;
 
-        std::int64_t points = 1;
-        for (const Geometry::Axis& axis : geometry_.axes) points *= axis.extent.value;
-        const std::int64_t work =
-            std::min<std::int64_t>(points, INT32_MAX) * (problem_.body.cost + std::ssize(geometry_.operands));
+        instance_.groups = groups.exact;
+        instance_.points = geometry_.extent_of(first_axes(geometry_.axes.size())).exact;
         // A CPU combines with memory on one thread, which is quicker than atomically on several.
         const bool is_serial = std::ranges::any_of(geometry_.operands, &Operand::is_combined);
-        instance_.shape = {groups.value, variant.lanes, variant.cluster, variant.launches_early, is_serial ? 0 : work};
+        instance_.work_per_point = is_serial ? 0 : problem_.body.cost + std::ssize(geometry_.operands);
     }
 
     void add_run(int id, const RunCounts& counts) {
@@ -199,8 +188,11 @@ private:
         if (schedule_.peel > 0 && (access.varies & 1U) != 0)
             access.varies = all_runs;  // the peel differs by row
 
-        for (const Operand::Index& index : operand.indices)
+        for (const Operand::Index& index : operand.indices) {
             access.index_strides.push_back(number(index.stride));
+            access.index_limits.push_back(
+                number(index.extent.is_runtime && !operand.is_written ? 0 : index.extent));
+        }
         plan_borders(id, access);
         const std::vector<int> axes = first_axes(geometry_.axes.size());
         if (operand.is_written &&
@@ -233,11 +225,13 @@ private:
         if (!operand.length.is(0)) {
             access.start = number(operand.start);
             access.length = number(operand.length);
+            access.has_narrow_border = ir::border_type(operand.length.bound) == DataType::INT32;
         }
         if (operand.is_written || !operand.is_padded()) return;
         access.padded_row = find_padded_row(problem_, schedule_, id);
         for (std::size_t run = 0; run < schedule_.runs.size(); ++run) {
-            if (std::ranges::all_of(schedule_.runs[run].axes, [&](int axis) { return operand.strides[axis].is(0); }))
+            if (std::ranges::all_of(schedule_.runs[run].axes,
+                                    [&](int axis) { return operand.strides[axis].is(0); }))
                 access.folded |= 1U << run;
         }
     }
@@ -306,10 +300,10 @@ private:
         for (const Kernel::Operand& output : kernel.operands) {
             if (!output.is_written) continue;
             if (std::ranges::count(shapes, output.axes) == 0) shapes.push_back(output.axes);
-            can_replace |=
-                output.axes != all && !output.is_status && std::ranges::any_of(kernel.operands, [&](const Kernel::Operand& input) {
-                    return !input.is_written && input.buffer >= 0 && input.axes == output.axes;
-                });
+            can_replace |= output.axes != all && !output.is_status &&
+                           std::ranges::any_of(kernel.operands, [&](const Kernel::Operand& input) {
+                               return !input.is_written && input.buffer >= 0 && input.axes == output.axes;
+                           });
         }
         if (!can_replace || shapes.size() > 32) return;
         std::ranges::stable_sort(shapes, std::greater{},
@@ -380,9 +374,23 @@ private:
 
 }  // namespace
 
-Instance instantiate(const Kernel& kernel, const Problem& problem, const Schedule& schedule,
-                     const Layouts& layouts) {
-    return Instantiator(problem, schedule).run(kernel, layouts);
+std::uint64_t Formula::at(std::span<const std::int64_t> values, int index_bits) const {
+    const std::int64_t own = size.at(values);
+    if (gives == Gives::size) return own;
+    __extension__ using Wide = unsigned __int128;
+    const auto divisor = static_cast<std::uint64_t>(std::max<std::int64_t>(own, 1));
+    const int shift = std::countr_zero(std::bit_ceil(divisor));
+    if (gives == Gives::shift) return shift;
+    return static_cast<std::uint64_t>((((Wide{1} << shift) - divisor) << index_bits) / divisor + 1);
+}
+
+LaunchShape Instance::shape_at(std::span<const std::int64_t> values) const {
+    return {groups.at(values), variant.lanes, variant.cluster, variant.launches_early,
+            std::min<std::int64_t>(points.at(values), INT32_MAX) * work_per_point};
+}
+
+Instance instantiate(const Kernel& kernel, const Problem& problem, const Schedule& schedule) {
+    return Instantiator(problem, schedule).run(kernel);
 }
 
 }  // namespace hipfuse

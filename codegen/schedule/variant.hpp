@@ -65,8 +65,10 @@ struct Access {
     int streamed_piece = 0;  // bytes in the least aligned piece that a CPU stores past its caches; 0 for none
     RunMask varies = 0;
     std::vector<Number> index_strides;
-    Number start;   // of an index with a border: its coordinate at the first point
-    Number length;  // and the axis that it folds into
+    std::vector<Number> index_limits;  // 0 for a load's that follows the shapes, since it tests none
+    Number start;                      // of an index with a border: its coordinate at the first point
+    Number length;                     // and the axis that it folds into
+    bool has_narrow_border = false;    // 32 bits hold both
     PaddedRow padded_row;
     RunMask folded = 0;  // the runs that reach memory only through borders, and so need no test at their ends
     int ways =
@@ -122,7 +124,6 @@ struct Variant {
     std::vector<Run> runs;
     std::vector<int> group_order;  // runs, fastest first
     std::vector<Access> accesses;  // by operand
-    std::vector<Number> counts;
     std::vector<Staging> stagings;
     std::vector<Division> divisions;
     Stash stash;
@@ -159,22 +160,37 @@ struct Variant {
     bool operator==(const Variant&) const = default;
 
     int shared_bytes() const {
-        return staging_bytes + 2 * (combine_bytes + cluster_bytes) + (cluster > 1 || (chain_levels > 0 && pack == 1) ? mailbox_bytes : 0);
+        return staging_bytes + 2 * (combine_bytes + cluster_bytes) +
+               (cluster > 1 || (chain_levels > 0 && pack == 1) ? mailbox_bytes : 0);
     }
 };
 
 /// A sum moves up one level after this many terms, which bounds its rounding error at any length.
 inline constexpr int sum_level_bits = 5;
 
-/// A variant, and what one launch of it is given.
-struct Instance {
-    Variant variant;
-    LaunchShape shape;
-    std::vector<std::int64_t> numbers;
-    Size partials = 1;  // results per output of a split reduction
+/// How one of a kernel's run-time numbers follows from the shapes.
+struct Formula {
+    /// n / size is (high half of n x multiplier, plus n) >> shift, for any n below half the index type's
+    /// range.
+    enum class Gives : std::uint8_t { size, multiplier, shift };
+    Extent size;
+    Gives gives = Gives::size;
+
+    std::uint64_t at(std::span<const std::int64_t> values, int index_bits) const;
 };
 
-Instance instantiate(const Kernel& kernel, const Problem& problem, const Schedule& schedule,
-                     const Layouts& layouts);
+/// A variant, and what a launch of it is given.
+struct Instance {
+    Variant variant;
+    std::vector<Formula> numbers;
+    Extent groups;
+    Extent points;
+    std::int64_t work_per_point = 0;
+    Size partials = 1;  // results per output of a split reduction
+
+    LaunchShape shape_at(std::span<const std::int64_t> values) const;
+};
+
+Instance instantiate(const Kernel& kernel, const Problem& problem, const Schedule& schedule);
 
 }  // namespace hipfuse

@@ -32,6 +32,17 @@ class HIPFUSE_API Graph : public INode {
 public:
     using Pointers = std::unordered_map<std::int64_t, void*>;
     using Shapes = std::vector<std::vector<std::int64_t>>;
+    /// Without strides, a tensor is packed wherever it was declared so.
+    struct Layout {
+        Layout() = default;
+        Layout(std::initializer_list<std::int64_t> lengths) : dims(lengths) {}
+        Layout(std::vector<std::int64_t> lengths, std::vector<std::int64_t> steps = {})
+            : dims(std::move(lengths)), strides(std::move(steps)) {}
+
+        std::vector<std::int64_t> dims;
+        std::vector<std::int64_t> strides;
+    };
+    using Layouts = std::unordered_map<TensorPtr, Layout>;
     struct VaryingDim {
         std::int64_t uid;
         std::int64_t axis;
@@ -121,6 +132,11 @@ public:
     /// A new shape allocates on the host, and may compile.
     Error execute(HandleRef handle, const Pointers& pointers, void* workspace,
                   const std::vector<std::int64_t>& uids, const Shapes& dims, const Shapes& strides) const;
+    /// The same, but outputs that are not listed follow the inputs.
+    Error execute(HandleRef handle, const std::unordered_map<TensorPtr, void*>& pointers, void* workspace,
+                  const Layouts& layouts) const;
+    /// Completes the list with the dims and strides that this `execute` gives each input and output.
+    Error infer_layouts(Layouts& layouts) const;
     /// Compiles every kernel that a built graph needs while only these dims, and those tied to them, change.
     Error prepare_shapes(const std::vector<VaryingDim>& dims) const;
 

@@ -5,3 +5,4 @@
 #include <hipfuse/device_buffer.hpp>
 #include <hipfuse/graph.hpp>
 #include <hipfuse/ops.hpp>
+#include <hipfuse/scalar_value.hpp>

@@ -42,7 +42,7 @@ public:
     /// A tensor made with Graph's own methods. It must have its type and dims.
     Expr(Graph& graph, TensorPtr tensor);
 
-    /// Empty for a scalar, whose tensor has the dims [1].
+    /// As declared: `size` follows the shape at run time. Empty for a scalar, whose tensor has the dims [1].
     const Shape& shape() const { return shape_; }
     /// The type that `output` would give it.
     DataType type() const { return type_; }
@@ -69,6 +69,8 @@ HIPFUSE_API Expr input(Graph& graph, const std::string& name, DataType type, con
 HIPFUSE_API Expr runtime_scalar(Graph& graph, const std::string& name, DataType type = DataType::FLOAT);
 /// A number as a scalar with a type of its own.
 HIPFUSE_API Expr constant(Graph& graph, const Expr& number, DataType type);
+/// The length that an axis has in each execution, or the number of all elements. It is weak, as a number is.
+HIPFUSE_API Expr size(const Expr& x, std::optional<std::int64_t> axis = {});
 /// Writes the value to memory, in its type.
 HIPFUSE_API TensorPtr output(const Expr& x, const std::string& name, const Shape& strides = {});
 
@@ -206,6 +208,21 @@ HIPFUSE_API Expr mean(const Expr& x, const Axes& axes = {}, bool keep = false);
 HIPFUSE_API Expr max(const Expr& x, const Axes& axes = {}, bool keep = false);
 HIPFUSE_API Expr min(const Expr& x, const Axes& axes = {}, bool keep = false);
 
+/// The first place of the greatest or least element, or of a NaN, as int64. Several axes count in row-major
+/// order.
+HIPFUSE_API Expr argmax(const Expr& x, const Axes& axes = {}, bool keep = false);
+HIPFUSE_API Expr argmin(const Expr& x, const Axes& axes = {}, bool keep = false);
+/// Divides by the number of elements less `correction`.
+HIPFUSE_API Expr var(const Expr& x, const Axes& axes = {}, bool keep = false, double correction = 0);
+HIPFUSE_API Expr logsumexp(const Expr& x, const Axes& axes = {}, bool keep = false);
+
+/// Each element is the reduction, by ADD, MUL, MIN or MAX, of those up to it along the axis.
+HIPFUSE_API Expr scan(ReductionMode mode, const Expr& x, std::int64_t axis);
+HIPFUSE_API Expr cumsum(const Expr& x, std::int64_t axis);
+HIPFUSE_API Expr cumprod(const Expr& x, std::int64_t axis);
+HIPFUSE_API Expr cummax(const Expr& x, std::int64_t axis);
+HIPFUSE_API Expr cummin(const Expr& x, std::int64_t axis);
+
 // Views, which are valid on computed values and move no memory
 
 /// One dim may be -1, for what the others leave.
@@ -228,7 +245,8 @@ struct Width {
 };
 
 /// One width for each axis. The fill is a scalar.
-HIPFUSE_API Expr pad(const Expr& x, const std::vector<Width>& widths, PadMode mode = PadMode::CONSTANT, const Expr& fill = 0);
+HIPFUSE_API Expr pad(const Expr& x, const std::vector<Width>& widths, PadMode mode = PadMode::CONSTANT,
+                     const Expr& fill = 0);
 /// Moves each element `shift` places on, and those that leave the axis to its other end.
 HIPFUSE_API Expr roll(const Expr& x, std::int64_t shift, std::int64_t axis);
 /// Zeroes the last two axes above, or below, the diagonal that starts in this column.
@@ -248,25 +266,32 @@ HIPFUSE_API Expr assign_slice(const Expr& base, const std::vector<Slice>& slices
 // Indexing by an int32 or int64 tensor, for which a negative index is out of range. See OutOfRange.
 
 /// NumPy's `take_along_axis` if the index has the source's rank, and otherwise its `take`.
-HIPFUSE_API Expr gather(const Expr& source, const Expr& index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR);
+HIPFUSE_API Expr gather(const Expr& source, const Expr& index, std::int64_t axis,
+                        OutOfRange out_of_range = OutOfRange::ERROR);
 /// Writes the values where `gather(target, index, axis)` would read them, and leaves the rest of the target
-/// alone. The target is a new output of this shape, in the values' type. Of several writes to a place, the last wins.
+/// alone. The target is a new output of this shape, in the values' type. Of several writes to a place, the
+/// last wins.
 HIPFUSE_API TensorPtr scatter(const Expr& values, const Expr& index, std::int64_t axis,
                               const std::string& name, const Shape& shape, const Shape& strides = {},
                               const ScatterOptions& options = {});
-/// The same onto a base, whose type and shape the result has. If the base is an input and the result an output at the
-/// same address, only the values are written.
+/// The same onto a base, whose type and shape the result has. If the base is an input and the result an
+/// output at the same address, only the values are written.
 HIPFUSE_API Expr scatter_onto(const Expr& base, const Expr& index, const Expr& values, std::int64_t axis,
                               const ScatterOptions& options = {});
 
 // Indexing as NumPy has it: by any integer type, where a negative index counts from the end.
 
-HIPFUSE_API Expr take(const Expr& x, const Expr& index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR);
-HIPFUSE_API Expr take_along_axis(const Expr& x, const Expr& index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR);
+HIPFUSE_API Expr take(const Expr& x, const Expr& index, std::int64_t axis,
+                      OutOfRange out_of_range = OutOfRange::ERROR);
+HIPFUSE_API Expr take_along_axis(const Expr& x, const Expr& index, std::int64_t axis,
+                                 OutOfRange out_of_range = OutOfRange::ERROR);
 /// `index_by(x, {i, j}, {1, 2})` is `x[:, i, j]`.
-HIPFUSE_API Expr index_by(const Expr& x, const std::vector<Expr>& indices, const Shape& axes, OutOfRange out_of_range = OutOfRange::ERROR);
+HIPFUSE_API Expr index_by(const Expr& x, const std::vector<Expr>& indices, const Shape& axes,
+                          OutOfRange out_of_range = OutOfRange::ERROR);
 /// Each is `scatter_onto` at the places that `take_along_axis`, or `index_by`, would read.
-HIPFUSE_API Expr put_along_axis(const Expr& base, const Expr& index, const Expr& values, std::int64_t axis, const ScatterOptions& options = {});
-HIPFUSE_API Expr index_put(const Expr& base, const std::vector<Expr>& indices, const Shape& axes, const Expr& values, const ScatterOptions& options = {});
+HIPFUSE_API Expr put_along_axis(const Expr& base, const Expr& index, const Expr& values, std::int64_t axis,
+                                const ScatterOptions& options = {});
+HIPFUSE_API Expr index_put(const Expr& base, const std::vector<Expr>& indices, const Shape& axes,
+                           const Expr& values, const ScatterOptions& options = {});
 
 }  // namespace hipfuse::ops

@@ -37,13 +37,18 @@ public:
     using Value = std::variant<float, double, half, bfloat16, std::uint8_t, std::int8_t, std::int32_t,
                                std::int64_t, bool>;
 
+    using pass_by_values_t = Value;
+    using ValueVariant = std::variant<std::monostate, float, double, half, bfloat16, std::uint8_t,
+                                      std::int8_t, std::int32_t, std::int64_t, bool>;
+    using uid_t = std::int64_t;
+
     TensorAttributes() = default;
 
-    /// A scalar. Only the type of a run-time one is kept: its value comes with each execution.
+    /// A scalar. A run-time one has this value in an execution that gives it no pointer.
     template <class Scalar, class = detail::IfScalar<Scalar>>
     TensorAttributes(Scalar value, ScalarType kind = ScalarType::COMPILE_TIME_CONST) {
         set_value(value);
-        if (kind == ScalarType::RUNTIME_PARAM) set_as_runtime_parameter();
+        is_runtime_scalar_ = kind == ScalarType::RUNTIME_PARAM;
     }
 
     TensorAttributes& set_name(const std::string& name) { return set(name_, name); }
@@ -54,6 +59,12 @@ public:
     TensorAttributes& set_stride(const std::vector<std::int64_t>& strides) { return set(strides_, strides); }
     TensorAttributes& set_is_virtual(bool is_virtual) { return set(is_virtual_, is_virtual); }
     TensorAttributes& set_output(bool is_output) { return set_is_virtual(!is_output); }
+    /// In bytes. Kernels need only an element's, so it is checked and kept for hipDNN.
+    TensorAttributes& set_alignment(std::int64_t bytes) { return set(alignment_, bytes); }
+    /// A graph that has such a tensor is refused.
+    TensorAttributes& set_ragged_offset(const std::shared_ptr<TensorAttributes>& offsets) {
+        return set(ragged_offset_, offsets);
+    }
 
     const std::string& get_name() const { return name_; }
     /// 0 when none is set, although 0 is also a valid uid.
@@ -63,6 +74,8 @@ public:
     const std::vector<std::int64_t>& get_dim() const { return dims_; }
     const std::vector<std::int64_t>& get_stride() const { return strides_; }
     bool get_is_virtual() const { return is_virtual_; }
+    std::int64_t get_alignment() const { return alignment_; }
+    std::shared_ptr<TensorAttributes> get_ragged_offset() const { return ragged_offset_; }
     /// The product of the dims, or -1 if it overflows.
     std::int64_t get_volume() const;
 
@@ -78,16 +91,23 @@ public:
     TensorAttributes& set_compile_time_constant(Scalar value) {
         return set_value(value);
     }
+    TensorAttributes& set_compile_time_constant(const Value& value) {
+        return std::visit([this](auto own) -> TensorAttributes& { return set_value(own); }, value);
+    }
     TensorAttributes& clear_value() { return set(value_, std::nullopt); }
 
     /// Makes this a scalar that each execution reads through a host pointer.
     TensorAttributes& set_as_runtime_parameter() { return clear_value().set_is_pass_by_value(true); }
-    /// The same, or its reverse, but any value stays for `get_value` to give.
+    /// The same, or its reverse, but any value stays, and serves where no pointer is given.
     TensorAttributes& set_is_pass_by_value(bool is_runtime_scalar) {
         return set(is_runtime_scalar_, is_runtime_scalar);
     }
 
     const std::optional<Value>& get_value() const { return value_; }
+    ValueVariant get_value_variant() const {
+        const auto widen = [](auto own) { return ValueVariant(std::in_place_type<decltype(own)>, own); };
+        return value_ ? std::visit(widen, *value_) : ValueVariant();
+    }
     /// Whether there is a value.
     bool get_pass_by_value() const { return value_.has_value(); }
     /// The value, if it has exactly this type.
@@ -139,6 +159,8 @@ private:
     bool is_virtual_ = false;
     bool is_runtime_scalar_ = false;
     std::optional<Value> value_;
+    std::int64_t alignment_ = 16;
+    std::shared_ptr<TensorAttributes> ragged_offset_;
 };
 
 /// Nodes share a tensor by holding the same pointer.

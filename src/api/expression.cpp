@@ -5,6 +5,7 @@
 
 #include "codegen/base/types.hpp"
 #include "codegen/graph/functions.hpp"
+#include "codegen/graph/shape_inference.hpp"
 #include "codegen/graph/tensor_rules.hpp"
 #include "src/model/linked_dims.hpp"
 
@@ -128,6 +129,18 @@ Expr constant(Graph& graph, const Expr& number, DataType type) {
     detail::check_type("constant", type);
     const Call call("constant", graph);
     return call.expression(type, [&](Builder& /*builder*/) { return call.value(number, type); });
+}
+
+Expr size(const Expr& x, std::optional<std::int64_t> axis) {
+    const Call call("size", x);
+    const auto make = [&](Builder& builder) {
+        const Extents shape = builder.shape(call.value(x));
+        return builder.size(axis ? shape[checked_axis(*axis, x.shape())] : builder.symbols().product(shape));
+    };
+    Expr result = call.expression(DataType::INT64, make, true);
+    // Its shape can then be given, even if nothing reads its elements.
+    if (!x.tensor()->get_is_virtual()) detail::GraphAccess::keep(call.graph(), x.tensor());
+    return result;
 }
 
 TensorPtr output(const Expr& x, const std::string& name, const Shape& strides) {

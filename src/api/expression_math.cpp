@@ -1,7 +1,6 @@
 // Expressions: pointwise modes and reductions.
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
@@ -97,12 +96,6 @@ Expr computed(const PointwiseOp& op, const std::vector<Expr>& operands) {
 
 Expr bitwise(M mode, M on_booleans, const std::vector<Expr>& operands) {
     return pointwise(common_type(operands) == T::BOOLEAN ? on_booleans : mode, operands);
-}
-
-T reduced_type(ReductionMode mode, T type) {
-    if (is_floating(type) || mode == ReductionMode::MIN || mode == ReductionMode::MAX) return type;
-    if (!allows_compute_type(find_mode(mode)->domain, T::INT64)) return T::FLOAT;
-    return type == T::UINT64 ? type : T::INT64;
 }
 
 }  // namespace
@@ -212,25 +205,5 @@ Expr relu(const Expr& x) { return pointwise(M::RELU_FWD, {x}); }
 Expr sigmoid(const Expr& x) { return pointwise(M::SIGMOID_FWD, {x}); }
 Expr silu(const Expr& x) { return pointwise(M::SWISH_FWD, {x}); }
 Expr gelu(const Expr& x) { return pointwise(M::GELU_FWD, {x}); }
-
-Expr reduction(ReductionMode mode, const Expr& x, const Axes& axes, bool keep) {
-    if (find_mode(mode) == nullptr) reject("reduction", "{} is not a mode", static_cast<int>(mode));
-    const std::string function = fmt::format("{} reduction", find_mode(mode)->name);
-    const Call call(function, x);
-    Shape all(x.shape().size());
-    std::iota(all.begin(), all.end(), 0);
-    // Converting to a byte or a boolean here brings the identity of an empty MIN or MAX into its range.
-    const T type = reduced_type(mode, x.type());
-    return call.expression(type, [&](Builder& builder) {
-        return builder.reduce({mode}, call.value(x), axes.list.value_or(all), keep,
-                              type == T::BOOLEAN ? type : working_type(type),
-                              is_floating(type) ? working_type(type) : type);
-    });
-}
-
-Expr sum(const Expr& x, const Axes& axes, bool keep) { return reduction(ReductionMode::ADD, x, axes, keep); }
-Expr mean(const Expr& x, const Axes& axes, bool keep) { return reduction(ReductionMode::AVG, x, axes, keep); }
-Expr max(const Expr& x, const Axes& axes, bool keep) { return reduction(ReductionMode::MAX, x, axes, keep); }
-Expr min(const Expr& x, const Axes& axes, bool keep) { return reduction(ReductionMode::MIN, x, axes, keep); }
 
 }  // namespace hipfuse::ops

@@ -5,7 +5,7 @@
 #include "src/api/graph_access.hpp"
 #include "src/api/guarded.hpp"
 #include "src/api/handle_access.hpp"
-#include "src/runtime/plan.hpp"
+#include "src/runtime/uid_plan.hpp"
 
 namespace hipfuse {
 
@@ -16,7 +16,7 @@ struct detail::GraphBuild {
     std::shared_ptr<Device> device;
     std::weak_ptr<FaultWatch> faults;
     bool has_engine = false;
-    std::optional<Plan> plan;
+    std::optional<UidPlan> plan;
 };
 
 namespace {
@@ -25,26 +25,45 @@ using detail::GraphAccess;
 using detail::GraphBuild;
 using detail::HandleAccess;
 
+std::int64_t uid_of(const TensorPtr& tensor, std::string_view given) {
+    if (!tensor) fail(ErrorCode::INVALID_VALUE, "{} is given for a null tensor", given);
+    if (!tensor->has_uid()) {
+        fail(ErrorCode::INVALID_VALUE, "tensor \"{}\" has no uid, so it is not part of the built graph",
+             tensor->get_name());
+    }
+    return tensor->get_uid();
+}
+
+/// The result lasts until this thread's next call, which uses its memory again.
+ShapeOverrides overrides_of(const Graph::Layouts& layouts) {
+    thread_local Dims uids;
+    thread_local std::vector<Dims> dims;
+    thread_local std::vector<Dims> strides;
+    uids.clear();
+    dims.resize(std::max(dims.size(), layouts.size()));
+    strides.resize(dims.size());
+    for (const auto& [tensor, layout] : layouts) {
+        dims[uids.size()] = layout.dims;
+        strides[uids.size()] = layout.strides;
+        uids.push_back(uid_of(tensor, "a shape"));
+    }
+    return {uids, {dims.data(), uids.size()}, {strides.data(), uids.size()}, true};
+}
+
 class PointersByTensor final : public PointerSource {
 public:
     PointersByTensor(const GraphBuild& build, const std::unordered_map<TensorPtr, void*>& pointers)
         : build_(build), pointers_(pointers) {
-        for (const auto& [tensor, pointer] : pointers) {
-            if (!tensor) fail(ErrorCode::INVALID_VALUE, "a pointer is given for a null tensor");
-            if (!tensor->has_uid()) {
-                fail(ErrorCode::INVALID_VALUE,
-                     "tensor \"{}\" has no uid, so it is not part of the built graph", tensor->get_name());
-            }
-        }
+        for (const auto& [tensor, pointer] : pointers) uid_of(tensor, "a pointer");
     }
 
-    std::optional<void*> find(std::int64_t uid) const override {
+    void* find(std::int64_t uid) const override {
         auto entry = pointers_.find(build_.tensors.at(uid));
         // The key may be another object with the same uid, as after `deserialize`.
         if (entry == pointers_.end()) {
             entry = std::ranges::find(pointers_, uid, [](const auto& each) { return each.first->get_uid(); });
         }
-        return entry == pointers_.end() ? std::nullopt : std::optional(entry->second);
+        return entry == pointers_.end() ? nullptr : entry->second;
     }
 
 private:
@@ -52,14 +71,14 @@ private:
     const std::unordered_map<TensorPtr, void*>& pointers_;
 };
 
-const Plan& plan_of(const GraphBuild* build) {
+const UidPlan& plan_of(const GraphBuild* build) {
     if (build == nullptr || !build->plan)
         fail(ErrorCode::INVALID_VALUE, "the graph has no plan; call build() first");
     return *build->plan;
 }
 
-const Plan& plan_on(HandleRef handle, const GraphBuild* build) {
-    const Plan& plan = plan_of(build);
+const UidPlan& plan_on(HandleRef handle, const GraphBuild* build) {
+    const UidPlan& plan = plan_of(build);
     if (const Device& device = HandleAccess::device(handle); &device != build->device.get()) {
         fail(ErrorCode::HANDLE_ERROR, "the graph was built for {}, but the handle is on {}",
              build->device->name(), device.name());
@@ -124,7 +143,7 @@ Error Graph::get_workspace_size(std::int64_t& bytes) const {
 
 Error Graph::execute(HandleRef handle, const Pointers& pointers, void* workspace) const {
     return guarded([&] {
-        const Plan& plan = plan_on(handle, build_.get());
+        const UidPlan& plan = plan_on(handle, build_.get());
         plan.execute(PointerMap(pointers), workspace, HandleAccess::queue(handle));
     });
 }
@@ -132,7 +151,7 @@ Error Graph::execute(HandleRef handle, const Pointers& pointers, void* workspace
 Error Graph::execute(HandleRef handle, const std::unordered_map<TensorPtr, void*>& pointers,
                      void* workspace) const {
     return guarded([&] {
-        const Plan& plan = plan_on(handle, build_.get());
+        const UidPlan& plan = plan_on(handle, build_.get());
         plan.execute(PointersByTensor(*build_, pointers), workspace, HandleAccess::queue(handle));
     });
 }
@@ -140,17 +159,42 @@ Error Graph::execute(HandleRef handle, const std::unordered_map<TensorPtr, void*
 Error Graph::execute(HandleRef handle, const Pointers& pointers, void* workspace,
                      const std::vector<std::int64_t>& uids, const Shapes& dims, const Shapes& strides) const {
     return guarded([&] {
-        const Plan& plan = plan_on(handle, build_.get());
+        const UidPlan& plan = plan_on(handle, build_.get());
         plan.execute(PointerMap(pointers), workspace, HandleAccess::queue(handle), {uids, dims, strides});
+    });
+}
+
+Error Graph::execute(HandleRef handle, const std::unordered_map<TensorPtr, void*>& pointers, void* workspace,
+                     const Layouts& layouts) const {
+    return guarded([&] {
+        const UidPlan& plan = plan_on(handle, build_.get());
+        plan.execute(PointersByTensor(*build_, pointers), workspace, HandleAccess::queue(handle),
+                     overrides_of(layouts));
+    });
+}
+
+Error Graph::infer_layouts(Layouts& layouts) const {
+    return guarded([&] {
+        const UidPlan& plan = plan_of(build_.get());
+        hipfuse::Shapes shapes = plan.shapes_for(overrides_of(layouts));
+        for (std::size_t position = 0; position < shapes.layouts.size(); ++position) {
+            const std::int64_t uid = plan.signature()[position].uid;
+            const auto given =
+                std::ranges::find(layouts, uid, [](const auto& each) { return each.first->get_uid(); });
+            auto& [dims, strides] = shapes.layouts[position];
+            (given != layouts.end() ? given->second : layouts[build_->tensors.at(uid)]) =
+                Layout(std::move(dims), std::move(strides));
+        }
     });
 }
 
 Error Graph::prepare_shapes(const std::vector<VaryingDim>& dims) const {
     return guarded([&] {
+        const UidPlan& plan = plan_of(build_.get());
         std::vector<hipfuse::VaryingDim> varying;
         varying.reserve(dims.size());
-        for (const auto& [uid, axis] : dims) varying.push_back({uid, axis});
-        plan_of(build_.get()).prepare_shapes(varying);
+        for (const auto& [uid, axis] : dims) varying.push_back({position_of(plan.signature(), uid), axis});
+        plan.prepare_shapes(varying);
     });
 }
 

@@ -6,6 +6,7 @@
 #include "codegen/graph/constants.hpp"
 #include "codegen/graph/node_rules.hpp"
 #include "src/api/draft.hpp"
+#include "src/formats/graph_wire.hpp"
 
 namespace hipfuse {
 namespace {
@@ -33,7 +34,8 @@ TensorSpec lower_tensor(const TensorAttributes& tensor) {
                     .dims = tensor.get_dim(),
                     .strides = tensor.get_stride(),
                     .is_virtual = tensor.get_is_virtual(),
-                    .is_runtime_scalar = tensor.get_is_runtime_pass_by_value()};
+                    .is_runtime_scalar = tensor.get_is_runtime_pass_by_value(),
+                    .alignment = tensor.get_alignment()};
     if (tensor.get_value()) {
         const auto to_constant = []<class Scalar>(Scalar value) {
             return constant_from(detail::scalar_data_type<Scalar>, value);
@@ -60,7 +62,9 @@ TensorPtr lift_tensor(const TensorSpec& spec) {
     if (spec.constant) set_constant(*tensor, *spec.constant);
     tensor->set_uid(spec.uid).set_name(spec.name).set_data_type(spec.type).set_dim(spec.dims).set_stride(
         spec.strides);
-    tensor->set_is_virtual(spec.is_virtual).set_is_pass_by_value(spec.is_runtime_scalar);
+    tensor->set_is_virtual(spec.is_virtual)
+        .set_is_pass_by_value(spec.is_runtime_scalar)
+        .set_alignment(spec.alignment);
     return tensor;
 }
 
@@ -68,6 +72,7 @@ int Lowering::add(const TensorPtr& tensor) {
     if (!tensor) return -1;
     const auto [entry, is_new] = indices_.emplace(tensor.get(), static_cast<int>(tensors.size()));
     if (is_new) {
+        if (tensor->get_ragged_offset()) refuse_ragged_tensor(lower_tensor(*tensor));
         tensors.push_back(tensor);
         spec.tensors.push_back(lower_tensor(*tensor));
         if (draft_ != nullptr) draft_->complete(tensor, spec.tensors.back());

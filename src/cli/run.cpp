@@ -16,7 +16,7 @@ void add_run(Command& hipfuse) {
     command.on_run([&] {
         const GraphSpec graph = read_graph_file(path);
         reference::HostTensors tensors = read_inputs(graph, inputs);
-        reference::run_plan(Plan(graph, open_device(device)), tensors);
+        reference::run_plan(UidPlan(graph, open_device(device)), tensors);
         write_outputs(graph, tensors, outputs);
         return 0;
     });

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "codegen/base/failure.hpp"
-#include "src/model/shape_rules.hpp"
+#include "src/runtime/uid_plan.hpp"
 
 namespace hipfuse::cli {
 namespace {
@@ -32,7 +32,7 @@ VaryingDim parse_dim(const GraphSpec& graph, std::string_view text) {
     const bool has_name = colon != std::string_view::npos && colon > 0;
     const std::optional<std::int64_t> axis = has_name ? parse_integer(text.substr(colon + 1)) : std::nullopt;
     if (!axis) fail(ErrorCode::INVALID_VALUE, "--vary takes TENSOR:AXIS, like x:0, not {:?}", text);
-    return {find_uid(graph, text.substr(0, colon)), *axis};
+    return {position_of(Signature(graph), find_uid(graph, text.substr(0, colon))), *axis};
 }
 
 }  // namespace
@@ -48,7 +48,7 @@ std::vector<std::shared_ptr<const KernelSource>> varying_sources(const CompiledG
     varying.reserve(dims.size());
     for (const std::string& text : dims) varying.push_back(parse_dim(graph, text));
     const ShapeCompiler compiler(graph, compiled.target);
-    return compiler.sources_for(ShapeRules(graph, compiler.symbols()).symbols_of(varying));
+    return compiler.sources_for(compiler.matcher().symbols_of(varying));
 }
 
 }  // namespace hipfuse::cli

@@ -61,7 +61,8 @@ public:
 
     /// Whether the buffer has our own identifier. Fails on one of another version.
     bool states_own_version() const {
-        const std::string_view identifier(flatbuffers::GetBufferIdentifier(data()), version1_identifier.size());
+        const std::string_view identifier(flatbuffers::GetBufferIdentifier(data()),
+                                          version1_identifier.size());
         if (!identifier.starts_with("HF")) return false;
         if (identifier.find_first_not_of("0123456789", 2) != std::string_view::npos) refuse_buffer();
         check_own_version((identifier[2] - '0') * 10 + identifier[3] - '0');
@@ -174,6 +175,7 @@ private:
         tensor.is_virtual = source.is_virtual() != 0;
         tensor.constant = read_constant(tensor, source);
         tensor.is_runtime_scalar = source.is_runtime_scalar() != 0;
+        tensor.alignment = source.alignment();
         if (source.ragged_offsets().has_value()) refuse_ragged_tensor(tensor);
         return tensor;
     }

@@ -38,7 +38,8 @@ Offset<wire::Tensor> write_tensor(Builder& builder, const TensorSpec& tensor) {
         value = write_value(builder, constant);
     }
     return wire::CreateTensor(builder, tensor.uid, name, type_to_wire(tensor.type), strides, dims,
-                              tensor.is_virtual ? 1 : 0, tag, value, tensor.is_runtime_scalar ? 1 : 0);
+                              tensor.is_virtual ? 1 : 0, tag, value, tensor.is_runtime_scalar ? 1 : 0,
+                              flatbuffers::nullopt, tensor.alignment);
 }
 
 Offset<void> write_operation(Builder& builder, const PointwiseOp& op, const WireNode& node) {

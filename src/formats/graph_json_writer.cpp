@@ -59,6 +59,8 @@ std::string tensor_text(const TensorSpec& tensor) {
                             value_text(constant));
     }
     if (tensor.is_runtime_scalar) text += R"(, "is_runtime_pass_by_value": true)";
+    if (tensor.alignment != TensorSpec::usual_alignment)
+        text += fmt::format(R"(, "alignment": {})", tensor.alignment);
     return text;
 }
 

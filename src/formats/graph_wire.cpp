@@ -36,6 +36,9 @@ float float_of_constant(const Constant& constant) {
 }
 
 unsigned required_engine_minor_version(const GraphSpec& graph) {
+    if (std::ranges::count(graph.tensors, TensorSpec::usual_alignment, &TensorSpec::alignment) <
+        std::ssize(graph.tensors))
+        return 3;
     if (std::ranges::any_of(graph.tensors, &TensorSpec::is_runtime_scalar)) return 2;
     return graph.override_shape_enabled ? 1 : 0;
 }
@@ -61,7 +64,8 @@ GraphSpec assemble_graph(GraphSpec graph, std::vector<WireNode> nodes) {
 
 GraphSpec join_nodes(GraphSpec graph, std::vector<WireNode> nodes) {
     std::map<std::int64_t, int> indices;
-    for (int index = 0; index < std::ssize(graph.tensors); ++index) indices.emplace(graph.tensors[index].uid, index);
+    for (int index = 0; index < std::ssize(graph.tensors); ++index)
+        indices.emplace(graph.tensors[index].uid, index);
     graph.nodes.reserve(nodes.size());
     for (WireNode& wire : nodes) {
         NodeSpec& node = graph.nodes.emplace_back(std::move(wire.node));

@@ -14,7 +14,8 @@ DataType read_type(const JsonRecord& record, std::string_view key) {
 std::int64_t read_value_within(const JsonRecord& record, std::int64_t least, std::int64_t greatest) {
     const std::int64_t number = required(record, "value", record.integer("value"));
     if (number < least || number > greatest) {
-        record.refuse(fmt::format("has the value {}, which is out of range for {}", number, *record.string("value_type")));
+        record.refuse(fmt::format("has the value {}, which is out of range for {}", number,
+                                  *record.string("value_type")));
     }
     return number;
 }
@@ -29,7 +30,8 @@ std::optional<Constant> read_value(const JsonRecord& record, DataType type) {
         case DataType::BOOLEAN: return constant_from(type, value(&JsonRecord::boolean));
         case DataType::INT64: return constant_from(type, value(&JsonRecord::integer));
         case DataType::INT32:
-            return constant_from(type, static_cast<std::int32_t>(read_value_within(record, INT32_MIN, INT32_MAX)));
+            return constant_from(type,
+                                 static_cast<std::int32_t>(read_value_within(record, INT32_MIN, INT32_MAX)));
         default: return std::nullopt;
     }
 }
@@ -43,6 +45,7 @@ TensorSpec read_tensor_fields(const JsonRecord& record) {
     tensor.strides = record.integers("strides");
     tensor.is_virtual = record.boolean("virtual").value_or(false);
     tensor.is_runtime_scalar = record.boolean("is_runtime_pass_by_value").value_or(false);
+    tensor.alignment = record.integer("alignment").value_or(TensorSpec::usual_alignment);
     if (record.has("ragged_offset_tensor_uid")) refuse_ragged_tensor(tensor);
     return tensor;
 }

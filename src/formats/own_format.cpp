@@ -19,7 +19,8 @@ int version_of_op(const NodeSpec& node) {
     if (op_name(node).empty()) return 0;
     if (const auto* op = std::get_if<PointwiseOp>(&node.op))
         return op->mode < PointwiseMode::ROUND ? 0 : op->mode <= PointwiseMode::SHIFT_RIGHT_LOGICAL ? 1 : 2;
-    if (const auto* op = std::get_if<ReductionOp>(&node.op)) return op->mode <= ReductionMode::MUL_NO_ZEROS ? 0 : 2;
+    if (const auto* op = std::get_if<ReductionOp>(&node.op))
+        return op->mode <= ReductionMode::MUL_NO_ZEROS ? 0 : 2;
     NodeSpec read_back;
     set_addressing(read_back, addressing_fields(node));
     const bool has_base = std::holds_alternative<ScatterOp>(node.op) && node.inputs.size() > 2;
@@ -58,14 +59,15 @@ void set_addressing(NodeSpec& node, const AddressingFields& fields) {
                               fields.step.value_or(1)};
             break;
         case concat: node.op = ConcatOp{required(fields.axis, "axis")}; break;
-        case gather: node.op = GatherOp{required(fields.axis, "axis")}; break;
-        case scatter: node.op = ScatterOp{required(fields.axis, "axis")}; break;
+        case gather: node.op = GatherOp{required(fields.axis, "axis"), OutOfRange::SKIP}; break;
+        case scatter: node.op = ScatterOp{required(fields.axis, "axis"), OutOfRange::SKIP}; break;
         default: fail(ErrorCode::INVALID_VALUE, "node {:?} is of an unknown kind", node.name);
     }
 }
 
 int lowest_format_version(const GraphSpec& graph) {
-    int version = std::max({version_of(graph.io_type), version_of(graph.intermediate_type), version_of(graph.compute_type)});
+    int version = std::max(
+        {version_of(graph.io_type), version_of(graph.intermediate_type), version_of(graph.compute_type)});
     for (const TensorSpec& tensor : graph.tensors) version = std::max(version, version_of(tensor));
     for (const NodeSpec& node : graph.nodes) version = std::max(version, version_of(node));
     return version < 2 && (graph.symbols.empty() || dims_tell_extents(graph)) ? version : 2;

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "codegen/base/index_modes.hpp"
 #include "codegen/base/modes.hpp"
 #include "codegen/graph/graph_spec.hpp"
 #include "src/formats/json_scanner.hpp"
@@ -18,6 +19,8 @@ GraphSpec parse_version2(std::string_view document, Encoding encoding);
 // The table of each enumeration that an attribute may have. Its rows have a `mode` and a `name`.
 inline auto rows_of(PointwiseMode /*any*/) { return pointwise_modes(); }
 inline auto rows_of(ReductionMode /*any*/) { return reduction_modes(); }
+inline auto rows_of(OutOfRange /*any*/) { return std::span<const NamedMode<OutOfRange>>(out_of_range_rules); }
+inline auto rows_of(PadMode /*any*/) { return std::span<const NamedMode<PadMode>>(pad_modes); }
 
 /// The word for an enumerator that has no row, like NOT_SET, and whose number is 0.
 inline constexpr std::string_view unset_word = "unset";

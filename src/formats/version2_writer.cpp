@@ -17,7 +17,9 @@ using Json = nlohmann::ordered_json;
 Json to_value(bool flag) { return flag; }
 Json to_value(std::int64_t number) { return number; }
 Json to_value(const Guard& guard) { return to_text(guard); }
-Json to_value(const Extent& extent) { return extent.is_constant() ? Json(extent.constant()) : Json(to_text(extent)); }
+Json to_value(const Extent& extent) {
+    return extent.is_constant() ? Json(extent.constant()) : Json(to_text(extent));
+}
 Json to_value(DataType type) { return type == DataType::NOT_SET ? unset_word : find_type(type)->name; }
 
 /// A float is written as a double, which readers of either precision take exactly.
@@ -77,6 +79,7 @@ Json tensor_object(const TensorSpec& tensor) {
     if (tensor.constant) put_constant(object, *tensor.constant);
     if (tensor.is_literal) object["literal"] = true;
     if (tensor.is_runtime_scalar) object["is_runtime_pass_by_value"] = true;
+    if (tensor.alignment != TensorSpec::usual_alignment) object["alignment"] = tensor.alignment;
     put(object, "size", tensor.size);
     return object;
 }
@@ -124,7 +127,8 @@ Json graph_fields(const GraphSpec& graph) {
 /// Encodes one object of a list at a time, since the tree of a large graph can take gigabytes.
 class Document {
 public:
-    Document(Encoding encoding, const Json& fields, std::size_t lists) : is_text_(encoding == Encoding::json) {
+    Document(Encoding encoding, const Json& fields, std::size_t lists)
+        : is_text_(encoding == Encoding::json) {
         if (!is_text_) add_header(map_tag, fields.size() + lists);
         for (const auto& [key, value] : fields.items()) {
             add_key(key);

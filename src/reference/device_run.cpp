@@ -73,7 +73,7 @@ bool GuardedBuffer::holds(std::span<const std::byte> bytes) const {
     return true;
 }
 
-DeviceRun::DeviceRun(const Plan& plan, HostTensors& tensors, const RunOptions& options)
+DeviceRun::DeviceRun(const UidPlan& plan, HostTensors& tensors, const RunOptions& options)
     : plan_(plan),
       tensors_(tensors),
       workspace_(plan.device(), plan.workspace_bytes(), options.guard_bytes,
@@ -162,7 +162,7 @@ void DeviceRun::collect(void* stream) const {
     }
 }
 
-void run_plan(const Plan& plan, HostTensors& tensors, const RunOptions& options) {
+void run_plan(const UidPlan& plan, HostTensors& tensors, const RunOptions& options) {
     const DeviceRun run(plan, tensors, options);
     run.execute();
     run.collect();

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "src/reference/host_tensor.hpp"
-#include "src/runtime/plan.hpp"
+#include "src/runtime/uid_plan.hpp"
 
 // Runs a plan on host tensors, in a way that shows a stray or missing store.
 namespace hipfuse::reference {
@@ -46,7 +46,7 @@ private:
 /// target starts as its host tensor does. The plan and the host tensors must outlive it.
 class DeviceRun {
 public:
-    DeviceRun(const Plan& plan, HostTensors& tensors, const RunOptions& options = {});
+    DeviceRun(const UidPlan& plan, HostTensors& tensors, const RunOptions& options = {});
 
     /// By uid. Those of run-time scalars point into the host tensors.
     const std::unordered_map<std::int64_t, void*>& pointers() const { return pointers_; }
@@ -71,7 +71,7 @@ private:
     };
     Holding& hold(int tensor, const RunOptions& options);
 
-    const Plan& plan_;
+    const UidPlan& plan_;
     HostTensors& tensors_;
     GuardedBuffer workspace_;
     std::vector<Holding> holdings_;
@@ -82,6 +82,6 @@ private:
 };
 
 /// One execution, from the inputs in `tensors` to the outputs in it.
-void run_plan(const Plan& plan, HostTensors& tensors, const RunOptions& options = {});
+void run_plan(const UidPlan& plan, HostTensors& tensors, const RunOptions& options = {});
 
 }  // namespace hipfuse::reference

@@ -1,8 +1,9 @@
 #include <algorithm>
-#include <map>
 #include <numeric>
 
+#include "codegen/graph/extents.hpp"
 #include "codegen/graph/shapes.hpp"
+#include "src/model/resolve.hpp"
 #include "src/reference/cases.hpp"
 #include "src/reference/random.hpp"
 
@@ -38,19 +39,20 @@ Dims new_strides(Random& random, const TensorSpec& tensor, Striding striding, bo
     return strides;
 }
 
-/// Dims that were equal stay equal, so the shapes fit whichever of them the graph ties together.
+/// Changes one symbol after another, as far as the graph allows.
 GraphSpec shrink(Random& random, GraphSpec graph) {
-    std::map<std::int64_t, std::int64_t> lengths;
-    for (const DimSymbols::Symbol& symbol : link_dims(graph).symbols) {
-        if (symbol.is_fixed) lengths[symbol.declared] = symbol.declared;
+    const ShapeMatcher matcher(graph);
+    Dims values = matcher.declared().values;
+    for (std::int64_t& value : values) {
+        const std::int64_t declared = std::exchange(value, shorter(random, value));
+        if (!matcher.at(values, false)) value = declared;
     }
+    graph = at_values(std::move(graph), values);
     const std::vector<TensorRole> roles = tensor_roles(graph);
     const Striding usual = random.pick({Striding::declared, Striding::packed, Striding::packed});
     const double other_chance = random.pick({0.0, 0.0, 0.5});
     for (std::size_t index = 0; index < roles.size(); ++index) {
         TensorSpec& tensor = graph.tensors[index];
-        for (std::int64_t& dim : tensor.dims)
-            dim = lengths.try_emplace(dim, shorter(random, dim)).first->second;
         if (roles[index] != TensorRole::input && roles[index] != TensorRole::output) continue;
         const Striding striding = random.chance(other_chance) ? Striding::other : usual;
         tensor.strides = new_strides(random, tensor, striding, roles[index] == TensorRole::output);
@@ -62,9 +64,10 @@ GraphSpec shrink(Random& random, GraphSpec graph) {
 
 Case with_smaller_shapes(Case test_case, int count) {
     Random random(test_case.seed ^ test_case.graph.tensors[0].dims[0]);
+    test_case.graph.override_shape_enabled = true;
+    test_case.graph = resolve_graph(std::move(test_case.graph));
     while (std::ssize(test_case.smaller) < count)
         test_case.smaller.push_back(shrink(random, test_case.graph));
-    test_case.graph.override_shape_enabled = true;
     test_case.graph.name += "_overridden";
     return test_case;
 }

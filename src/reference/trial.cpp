@@ -13,7 +13,8 @@ namespace hipfuse::reference {
 std::string first_difference(const GraphSpec& graph, const HostTensors& first, const HostTensors& second) {
     for (const NodeSpec& node : graph.nodes) {
         if (may_vary(node)) continue;
-        const bool is_scattered = graph.tensors[node.output].type == DataType::BOOLEAN && std::holds_alternative<ScatterOp>(node.op);
+        const bool is_scattered = graph.tensors[node.output].type == DataType::BOOLEAN &&
+                                  std::holds_alternative<ScatterOp>(node.op);
         const HostTensor& a = first[node.output];
         const HostTensor& b = second[node.output];
         if (std::ranges::equal(a.bytes(), b.bytes())) continue;
@@ -40,14 +41,14 @@ void require_same(const GraphSpec& graph, const HostTensors& first, const HostTe
     if (verdict.wrong != 0) fail(ErrorCode::GRAPH_EXECUTION_FAILED, "{}", verdict.summary());
 }
 
-void repeat(const Plan& plan, const GraphSpec& graph, const HostTensors& expected,
+void repeat(const UidPlan& plan, const GraphSpec& graph, const HostTensors& expected,
             const RunOptions& options) {
     HostTensors tensors = expected;
     run_plan(plan, tensors, options);
     require_same(graph, expected, tensors);
 }
 
-void repeat_in_place(const Plan& plan, const GraphSpec& graph, const HostTensors& expected,
+void repeat_in_place(const UidPlan& plan, const GraphSpec& graph, const HostTensors& expected,
                      std::size_t guard_bytes, bool may_refuse) {
     HostTensors tensors = expected;
     const DeviceRun run(plan, tensors, {.guard_bytes = guard_bytes, .in_place = true});
@@ -77,7 +78,7 @@ Trial run_trial(const Case& test_case, const std::shared_ptr<Device>& device, co
     Trial trial;
     std::string shapes;
     const char* stage = "building";
-    const auto check = [&](const Plan& plan, const GraphSpec& graph) {
+    const auto check = [&](const UidPlan& plan, const GraphSpec& graph) {
         HostTensors tensors = random_inputs(graph, test_case.seed);
         if (test_case.prepare) test_case.prepare(tensors);
         stage = "running";
@@ -97,10 +98,10 @@ Trial run_trial(const Case& test_case, const std::shared_ptr<Device>& device, co
                         !test_case.must_run_in_place || plan.program().kernels.size() > 1);
         stage = "unfused";
         if (options.compare_unfused)
-            repeat(Plan(graph, device, {.fuse = false}), graph, tensors, {options.guard_bytes});
+            repeat(UidPlan(graph, device, {.fuse = false}), graph, tensors, {options.guard_bytes});
     };
     try {
-        const Plan plan(test_case.graph, device);
+        const UidPlan plan(test_case.graph, device);
         for (const ProgramKernel& kernel : plan.program().kernels) trial.kinds.insert(kernel.report.kind);
         check(plan, test_case.graph);
         for (const GraphSpec& smaller : test_case.smaller) {

@@ -1,1 +1,1 @@
-hipfuse_add_layer(hipfuse_runtime hipfuse_backend hipfuse_model hipfuse_codegen hipfuse_cache)
+hipfuse_add_layer(hipfuse_runtime hipfuse_backend hipfuse_codegen hipfuse_cache)

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "codegen/base/types.hpp"
+#include "codegen/graph/constants.hpp"
 #include "src/runtime/index_faults.hpp"
 
 namespace hipfuse {
@@ -20,28 +21,32 @@ void put(std::byte* packed, const ParameterSlot& slot, std::uint64_t value) {
 }  // namespace
 
 Launch::Launch(std::shared_ptr<const Function> function, const std::vector<ParameterSlot>& slots,
-               const std::vector<Argument>& arguments, const LaunchShape& shape, const GraphSpec& graph,
+               const std::vector<Argument>& arguments, const LaunchShape& shape, const Signature& signature,
                const Target& target)
     : function_(std::move(function)),
       shape_(shape),
       max_groups_(target.max_groups / shape.cluster * shape.cluster),
       packed_(slots.back().offset + slots.back().size) {
+    patches_.reserve(slots.size());
     for (std::size_t id = 0; id < slots.size(); ++id) {
         const Argument& argument = arguments[id];
+        const int position = argument.tensor < 0 ? -1 : signature.positions[argument.tensor];
         switch (argument.kind) {
             case Argument::Kind::tensor:
-                patches_.push_back({slots[id].offset, graph.tensors[argument.tensor].uid, 0, argument.value});
-                break;
             case Argument::Kind::workspace:
-                patches_.push_back({slots[id].offset, {}, 0, argument.value});
+                patches_.push_back({slots[id].offset, position, 0, argument.value});
                 break;
-            case Argument::Kind::runtime_scalar:
-                patches_.push_back({slots[id].offset, graph.tensors[argument.tensor].uid,
-                                    size_of(graph.tensors[argument.tensor].type)});
+            case Argument::Kind::runtime_scalar: {
+                const TensorSpec& scalar = signature[position];
+                patches_.push_back({slots[id].offset, position, size_of(scalar.type)});
+                if (scalar.constant)
+                    put(packed_.data(), slots[id], converted(*scalar.constant, scalar.type).bits);
                 break;
+            }
             case Argument::Kind::status: status_.push_back(slots[id]); break;
             case Argument::Kind::fault_code:
-                put(packed_.data(), slots[id], fault_code(graph, static_cast<int>(argument.value) - 1));
+                put(packed_.data(), slots[id],
+                    fault_code(signature.graph, static_cast<int>(argument.value) - 1));
                 break;
             case Argument::Kind::first_group: first_group_ = slots[id]; break;
             case Argument::Kind::store_mask:
@@ -50,10 +55,10 @@ Launch::Launch(std::shared_ptr<const Function> function, const std::vector<Param
                 [[fallthrough]];
             case Argument::Kind::constant: put(packed_.data(), slots[id], argument.value); break;
         }
-        if (argument.copies >= 0)
-            copies_.emplace_back(graph.tensors[argument.copies].uid, graph.tensors[argument.tensor].uid);
+        if (argument.copies >= 0) copies_.emplace_back(signature.positions[argument.copies], position);
     }
-    if (needs_status() || std::ranges::count(arguments, true, &Argument::is_written) != std::ssize(copies_)) copies_.clear();
+    if (needs_status() || std::ranges::count(arguments, true, &Argument::is_written) != std::ssize(copies_))
+        copies_.clear();
 }
 
 void Launch::run_groups(std::byte* packed, void* stream) const {
@@ -66,17 +71,18 @@ void Launch::run_groups(std::byte* packed, void* stream) const {
     }
 }
 
-void Launch::run(const PointerSource& pointers, void* workspace, void* status, void* stream, bool in_passes) const {
-    const auto is_in_place = [&](const auto& copy) { return pointers.find(copy.first) == pointers.find(copy.second); };
+void Launch::run(std::span<void* const> pointers, void* workspace, void* status, void* stream,
+                 bool in_passes) const {
+    const auto is_in_place = [&](const auto& copy) { return pointers[copy.first] == pointers[copy.second]; };
     if (!copies_.empty() && std::ranges::all_of(copies_, is_in_place)) return;
 
     alignas(16) std::array<std::byte, max_argument_bytes>
         packed;  // NOLINT(*-member-init): only its start is used
     std::ranges::copy(packed_, packed.begin());
     for (const Patch& patch : patches_) {
-        const void* pointer = patch.uid ? pointers.find(*patch.uid).value_or(nullptr) : workspace;
+        const void* pointer = patch.position >= 0 ? pointers[patch.position] : workspace;
         if (patch.scalar_bytes > 0) {
-            std::memcpy(&packed[patch.offset], pointer, patch.scalar_bytes);
+            if (pointer != nullptr) std::memcpy(&packed[patch.offset], pointer, patch.scalar_bytes);
         } else {
             put(packed.data(), {patch.offset, 8},
                 std::bit_cast<std::uintptr_t>(pointer) + patch.displacement);

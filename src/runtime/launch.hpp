@@ -5,7 +5,7 @@
 
 #include "codegen/graph/graph_spec.hpp"
 #include "src/backend/backend.hpp"
-#include "src/runtime/pointers.hpp"
+#include "src/runtime/signature.hpp"
 
 namespace hipfuse {
 
@@ -13,20 +13,19 @@ namespace hipfuse {
 class Launch {
 public:
     Launch(std::shared_ptr<const Function> function, const std::vector<ParameterSlot>& slots,
-           const std::vector<Argument>& arguments, const LaunchShape& shape, const GraphSpec& graph,
+           const std::vector<Argument>& arguments, const LaunchShape& shape, const Signature& signature,
            const Target& target);
 
     /// The pointers must have been checked.
-    void run(const PointerSource& pointers, void* workspace, void* status, void* stream, bool in_passes) const;
+    void run(std::span<void* const> pointers, void* workspace, void* status, void* stream,
+             bool in_passes) const;
 
     bool needs_status() const { return !status_.empty(); }
-
-    const std::shared_ptr<const Function>& function() const { return function_; }
 
 private:
     struct Patch {
         int offset = 0;
-        std::optional<std::int64_t> uid;  // none for the workspace
+        int position = -1;  // or none, for the workspace
         int scalar_bytes = 0;
         std::uint64_t displacement = 0;
     };
@@ -40,7 +39,7 @@ private:
     std::vector<Patch> patches_;
     ParameterSlot first_group_;
     std::vector<ParameterSlot> status_;
-    std::vector<std::pair<std::int64_t, std::int64_t>> copies_;  // uids, if the kernel does nothing but copy
+    std::vector<std::pair<int, int>> copies_;  // positions, if the kernel does nothing but copy
     ParameterSlot store_mask_;
     int passes_ = 0;
 };

@@ -1,38 +1,37 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
+#include <span>
 
-#include "codegen/graph/graph_spec.hpp"
 #include "codegen/graph/shapes.hpp"
 #include "src/backend/backend.hpp"
-#include "src/runtime/index_faults.hpp"
-#include "src/runtime/pointers.hpp"
+#include "src/runtime/execution.hpp"
 
 namespace hipfuse {
 
-/// A resolved graph, compiled and loaded on a device. Many threads may execute one plan at once.
+/// A core graph, compiled and loaded on a device. Many threads may use one plan at once.
 class Plan {
 public:
     Plan(GraphSpec graph, std::shared_ptr<Device> device, const CompileOptions& options = {});
     ~Plan();
 
     const GraphSpec& graph() const;
-    const Program& program() const;
+    const Signature& signature() const;
     Device& device() const;
-    std::int64_t workspace_bytes() const;
     /// Has the faults of the executions that name no other watch.
     FaultWatch& faults() const;
     /// Sets up a watch ahead of the first execution, if the kernels need it.
     void prepare(FaultWatch& watch) const;
 
-    /// Checks the pointers, then launches. Never allocates, compiles or waits for a GPU.
-    void execute(const PointerSource& pointers, void* workspace, Queue queue) const;
+    // At the declared shapes
+    const Program& program() const;
+    const Execution& declared() const;
+    std::int64_t workspace_bytes() const { return declared().workspace_bytes(); }
 
-    /// The same with smaller shapes. New ones cost some allocation, and the first of a class may compile.
-    void execute(const PointerSource& pointers, void* workspace, Queue queue,
-                 const ShapeOverrides& overrides) const;
-
+    // At others. Each fails unless the graph enables shape override.
+    const ShapeMatcher& matcher() const;
+    /// Allocates, and the first shapes of a class may compile.
+    Execution bind(const Shapes& shapes) const;
     /// Compiles and loads every kernel that is needed while only these dims change.
     void prepare_shapes(std::span<const VaryingDim> dims) const;
 

@@ -40,27 +40,31 @@ std::string_view reason_for(Overlap overlap) {
 
 }  // namespace
 
-void PointerRules::add_kernel(std::span<const Argument> arguments,
-                              const std::function<TensorLayout(int)>& layout_of) {
+void PointerRules::add_kernel(std::span<const Argument> arguments, std::span<const TensorLayout> layouts) {
     for (const Argument& argument : arguments) {
         if (argument.tensor < 0) continue;
-        const auto [entry, is_new] = use_of_.try_emplace(argument.tensor, uses_.size());
-        const TensorSpec& tensor = graph_.tensors[argument.tensor];
-        if (is_new) uses_.push_back({argument.tensor, tensor.uid});
-        Use& use = uses_[entry->second];
+        const int position = signature_.positions[argument.tensor];
+        const bool is_new = use_of_[position] < 0;
+        if (is_new) {
+            use_of_[position] = static_cast<int>(uses_.size());
+            uses_.push_back({argument.tensor, position});
+        }
+        const TensorSpec& tensor = signature_[position];
+        Use& use = uses_[use_of_[position]];
         if (is_new) {
             use.bytes = size_of(tensor.type);
             use.is_on_host = argument.kind == Argument::Kind::runtime_scalar;
-            if (!use.is_on_host) use.layout = layout_of(argument.tensor);
+            if (!use.is_on_host) use.layout = layouts[position];
             use.footprint = footprint_of(use.layout, use.bytes);
         }
         if (argument.is_written) {
             // An input that a later kernel reads cannot be replaced at all.
             if (use.is_written && use.last_kernel < kernels_) continue;
-            use.read_elsewhere.insert(argument.read_elsewhere.begin(), argument.read_elsewhere.end());
+            use.read_elsewhere.insert(use.read_elsewhere.end(), argument.read_elsewhere.begin(),
+                                      argument.read_elsewhere.end());
             use.in_place = use.is_written ? std::min(use.in_place, argument.in_place) : argument.in_place;
             if (!std::exchange(use.is_written, true)) {
-                outputs_.push_back(entry->second);
+                outputs_.push_back(use_of_[position]);
                 use.last_kernel = kernels_;
             }
         } else if (!use.is_written) {
@@ -70,12 +74,11 @@ void PointerRules::add_kernel(std::span<const Argument> arguments,
     ++kernels_;
 }
 
-std::int64_t PointerRules::address_of(const Use& use, const PointerSource& pointers) const {
-    const std::optional<void*> pointer = pointers.find(use.uid);
-    const TensorSpec& tensor = graph_.tensors[use.tensor];
-    if (!pointer) fail(ErrorCode::INVALID_VALUE, "no pointer was given for {}", describe(tensor));
-    if (*pointer == nullptr) fail(ErrorCode::INVALID_VALUE, "the pointer of {} is null", describe(tensor));
-    const auto address = std::bit_cast<std::int64_t>(*pointer);
+std::int64_t PointerRules::address_of(const Use& use, std::span<void* const> pointers) const {
+    const TensorSpec& tensor = signature_[use.position];
+    const auto address = std::bit_cast<std::int64_t>(pointers[use.position]);
+    if (address == 0 && !tensor.constant)
+        fail(ErrorCode::INVALID_VALUE, "no pointer was given for {}, or it is null", describe(tensor));
     if (!use.is_on_host && (address & (use.bytes - 1)) != 0) {
         fail(ErrorCode::INVALID_VALUE, "the pointer of {} is not aligned to its {}-byte elements",
              describe(tensor), use.bytes);
@@ -86,7 +89,7 @@ std::int64_t PointerRules::address_of(const Use& use, const PointerSource& point
 void PointerRules::check_workspace(const Use& use, std::int64_t address, std::int64_t workspace) const {
     const Overlap overlap = find_overlap(workspace_, use.footprint, address - workspace);
     if (overlap == Overlap::no) return;
-    fail(ErrorCode::INVALID_VALUE, "the workspace overlaps {}: {}", describe(graph_.tensors[use.tensor]),
+    fail(ErrorCode::INVALID_VALUE, "the workspace overlaps {}: {}", describe(signature_[use.position]),
          reason_for(overlap));
 }
 
@@ -94,8 +97,8 @@ bool PointerRules::check_overlap(const Placed& output, const Use& other, std::in
     const Use& own = *output.use;
     const auto refuse = [&](std::string_view why) {
         throw Failure(ErrorCode::INVALID_VALUE,
-                      fmt::format("output {} overlaps {}: {}", describe(graph_.tensors[own.tensor]),
-                                  describe(graph_.tensors[other.tensor]), why),
+                      fmt::format("output {} overlaps {}: {}", describe(signature_[own.position]),
+                                  describe(signature_[other.position]), why),
                       ErrorCause::OVERLAP);
     };
     // The host reads a scalar as it launches each kernel that needs it.
@@ -114,17 +117,20 @@ bool PointerRules::check_overlap(const Placed& output, const Use& other, std::in
             "this graph still reads that input after it writes the output, so give the output memory of its "
             "own");
     }
-    if (own.read_elsewhere.contains(other.tensor))
+    if (std::ranges::count(own.read_elsewhere, other.tensor) > 0)
         refuse(
             "this graph moves elements of that input to other places, so give the output memory of its own");
     return own.in_place == InPlace::in_passes;
 }
 
-bool PointerRules::check(const PointerSource& pointers, const void* workspace) const {
+bool PointerRules::check(std::span<void* const> pointers, const void* workspace) const {
     const auto workspace_address = std::bit_cast<std::int64_t>(workspace);
     if (!workspace_.is_empty() && workspace == nullptr) {
         fail(ErrorCode::INVALID_VALUE, "the workspace is null, but the graph needs {} bytes of it{}",
-             workspace_.end, std::ranges::any_of(graph_.nodes, keeps_last_write) ? "; a scatter needs none if its indices are promised to be unique" : "");
+             workspace_.end,
+             std::ranges::any_of(signature_.graph.nodes, keeps_last_write)
+                 ? "; a scatter needs none if its indices are promised to be unique"
+                 : "");
     }
     if (!workspace_.is_empty() && workspace_address % workspace_alignment != 0) {
         fail(ErrorCode::INVALID_VALUE, "the workspace is not aligned to {} bytes", workspace_alignment);

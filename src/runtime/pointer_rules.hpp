@@ -1,14 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <set>
 #include <span>
 #include <vector>
 
 #include "codegen/base/program.hpp"
 #include "codegen/graph/graph_spec.hpp"
 #include "src/runtime/footprint.hpp"
-#include "src/runtime/pointers.hpp"
+#include "src/runtime/signature.hpp"
 
 namespace hipfuse {
 
@@ -16,21 +14,25 @@ namespace hipfuse {
 /// that leave the result right.
 class PointerRules {
 public:
-    /// The graph must outlive this.
-    PointerRules(const GraphSpec& graph, std::int64_t workspace_bytes)
-        : graph_(graph), workspace_(footprint_of({{workspace_bytes}, {1}}, 1)) {}
+    /// The signature must outlive this.
+    PointerRules(const Signature& signature, std::int64_t workspace_bytes)
+        : signature_(signature),
+          workspace_(footprint_of({{workspace_bytes}, {1}}, 1)),
+          use_of_(signature.tensors.size(), -1) {
+        uses_.reserve(use_of_.size());
+    }
 
-    /// Adds the next kernel. `layout_of` gives the dims and strides that a tensor has in these executions.
-    void add_kernel(std::span<const Argument> arguments, const std::function<TensorLayout(int)>& layout_of);
+    /// Adds the next kernel. `layouts` are those of these executions, by position.
+    void add_kernel(std::span<const Argument> arguments, std::span<const TensorLayout> layouts);
 
     /// Fails on a breach, and otherwise allocates nothing. True if kernels must run in passes. If memory of
     /// their own for the outputs would mend the breach, its cause is ErrorCause::OVERLAP.
-    bool check(const PointerSource& pointers, const void* workspace) const;
+    bool check(std::span<void* const> pointers, const void* workspace) const;
 
 private:
     struct Use {
         int tensor = 0;
-        std::int64_t uid = 0;
+        int position = 0;
         int bytes = 0;  // per element
         bool is_on_host = false;
         Footprint footprint;
@@ -38,7 +40,7 @@ private:
         int last_kernel = 0;
         bool is_written = false;
         InPlace in_place = InPlace::never;
-        std::set<int> read_elsewhere;
+        std::vector<int> read_elsewhere;
     };
     struct Placed {
         const Use* use;
@@ -46,15 +48,15 @@ private:
         std::int64_t reach;  // the furthest end of this and those before it
     };
 
-    std::int64_t address_of(const Use& use, const PointerSource& pointers) const;
+    std::int64_t address_of(const Use& use, std::span<void* const> pointers) const;
     void check_workspace(const Use& use, std::int64_t address, std::int64_t workspace) const;
     bool check_overlap(const Placed& output, const Use& other, std::int64_t address) const;
 
-    const GraphSpec& graph_;
+    const Signature& signature_;
     Footprint workspace_;
     std::vector<Use> uses_;
     std::vector<std::size_t> outputs_;  // places in uses_
-    std::unordered_map<int, std::size_t> use_of_;
+    std::vector<int> use_of_;           // by position
     int kernels_ = 0;
 };
 

@@ -27,13 +27,16 @@ const std::shared_ptr<EmulatedDevice>& device() {
 }
 
 /// EMULATOR_FILTER, if set, is a part of the names of the graphs to run.
-bool is_chosen(const GraphSpec& graph) { return graph.name.find(environment("EMULATOR_FILTER")) != std::string::npos; }
+bool is_chosen(const GraphSpec& graph) {
+    return graph.name.find(environment("EMULATOR_FILTER")) != std::string::npos;
+}
 
 void check_cases(const std::vector<reference::Case>& cases) {
     for (const reference::Case& one : cases) {
         if (!is_chosen(one.graph)) continue;
         const reference::Trial trial = reference::run_trial(one, device());
-        fmt::print("{:<6} {:<30} {:>8} elements\n", trial.fault.empty() ? "ok" : "FAILED", one.graph.name, trial.verdict.checked);
+        fmt::print("{:<6} {:<30} {:>8} elements\n", trial.fault.empty() ? "ok" : "FAILED", one.graph.name,
+                   trial.verdict.checked);
         CHECK(trial.fault == "");
     }
 }
@@ -53,7 +56,8 @@ TEST_CASE("the instructions' edge cases are right in the emulator", "[.][emulato
 
 TEST_CASE("the modes and reductions in float are right in the emulator", "[.][emulator][modes]") {
     for (std::vector<reference::Case> cases : {reference::mode_cases(), reference::reduction_cases()}) {
-        std::erase_if(cases, [](const reference::Case& one) { return !one.graph.name.ends_with("_in_float"); });
+        std::erase_if(cases,
+                      [](const reference::Case& one) { return !one.graph.name.ends_with("_in_float"); });
         CHECK(cases.size() == 1);
         check_cases(cases);
     }
@@ -69,7 +73,7 @@ TEST_CASE("small workloads are right in the emulator, and issue what was counted
         CAPTURE(graph.name);
         check_cases({{graph}});
 
-        const Plan plan(graph, device());
+        const UidPlan plan(graph, device());
         double counted = 0;
         for (const ProgramKernel& kernel : plan.program().kernels) {
             const inspect::Inspection found = inspect_source(kernel);

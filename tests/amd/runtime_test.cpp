@@ -12,7 +12,7 @@
 #include "src/backend/os/memory_file.hpp"
 #include "src/formats/graph_file.hpp"
 #include "src/reference/graph_builder.hpp"
-#include "src/runtime/plan.hpp"
+#include "src/runtime/uid_plan.hpp"
 #include "tests/amd/stand_in/state.hpp"
 #include "tests/backend/support.hpp"
 
@@ -149,7 +149,7 @@ TEST_CASE_METHOD(StandIn, "plans launch as their code objects expect", "[.][runt
     const int modules = hip.modules;
     std::vector<void*> memory;
     {
-        const Plan plan(read_graph_file("bench/workloads/" + name + ".json"), device);
+        const UidPlan plan(read_graph_file("bench/workloads/" + name + ".json"), device);
         std::uint64_t scalar = 0;
         std::unordered_map<std::int64_t, void*> pointers;
         for (const TensorSpec& tensor : plan.graph().tensors) {
@@ -298,12 +298,13 @@ TEST_CASE_METHOD(StandIn, "the runtime is left alone in a forked child and at ex
     CHECK(status == 0);
 }
 
-TEST_CASE_METHOD(StandIn, "an index out of range reaches the next call on its own watch, or stderr", "[.][runtime]") {
+TEST_CASE_METHOD(StandIn, "an index out of range reaches the next call on its own watch, or stderr",
+                 "[.][runtime]") {
     reference::GraphBuilder builder("lookup");
     const std::vector inputs{builder.input(DataType::FLOAT, {9}), builder.input(DataType::INT32, {4})};
     builder.output(builder.address(GatherOp{0}, inputs, {4}));
     const std::shared_ptr<Device> device = open_device("hip:0");
-    const Plan plan(builder.graph(), device);
+    const UidPlan plan(builder.graph(), device);
     std::unordered_map<std::int64_t, void*> pointers;
     for (const TensorSpec& tensor : plan.graph().tensors) pointers[tensor.uid] = device->allocate(64);
     stand_in::Stream stream{.is_capturing = true};
@@ -316,7 +317,8 @@ TEST_CASE_METHOD(StandIn, "an index out of range reaches the next call on its ow
     // The stand-in runs no kernel, so this stores what a replay of it would.
     const ProgramKernel& kernel = plan.program().kernels.at(0);
     const auto argument = [&](Argument::Kind kind) {
-        const auto place = std::ranges::find(kernel.arguments, kind, &Argument::kind) - kernel.arguments.begin();
+        const auto place =
+            std::ranges::find(kernel.arguments, kind, &Argument::kind) - kernel.arguments.begin();
         return hip.launches.at(0).arguments.data() + kernel.source.parameters.at(place).offset;
     };
     const auto meet_bad_index = [&] {

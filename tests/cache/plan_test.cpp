@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "src/runtime/plan.hpp"
+#include "src/runtime/uid_plan.hpp"
 #include "tests/cache/support.hpp"
 
 // Whole graphs through the cache, with the CPU's real compiler and loader.
@@ -10,7 +10,7 @@ namespace hipfuse::testing {
 namespace {
 
 /// Each length is another kernel.
-Plan negation(std::int64_t length) {
+UidPlan negation(std::int64_t length) {
     GraphSpec graph;
     for (const int uid : {0, 1}) {
         graph.tensors.push_back({.uid = uid, .type = DataType::FLOAT, .dims = {length}, .strides = {1}});
@@ -23,7 +23,7 @@ Plan negation(std::int64_t length) {
 }
 
 /// The kernel of another length would write too little or too much.
-bool runs_right(const Plan& plan, float value = 1) {
+bool runs_right(const UidPlan& plan, float value = 1) {
     const auto length = static_cast<std::size_t>(plan.graph().tensors[0].dims[0]);
     std::vector<float> in(length + 32, value);
     std::vector<float> out(in.size());
@@ -39,7 +39,7 @@ bool builds_and_runs(int number) { return runs_right(negation(number + 2)); }
 TEST_CASE("threads execute one plan while they build and free others") {
     const TemporaryFolder root;
     const ScopedVariable named("HIPFUSE_CACHE_DIR", root.path().c_str());
-    const Plan shared = negation(1 << 20);  // long enough for the pool
+    const UidPlan shared = negation(1 << 20);  // long enough for the pool
     const KernelCounts before = process_kernel_store().counts();
     std::atomic<int> right = 0;
     in_threads(4, [&](int thread) {

@@ -95,7 +95,9 @@ class CacheTest(CommandTest):
         self.assertEqual(self.json_of("cache", "verify"), {"entries": 1, "unsound": []})
 
     def test_verify_refuses_a_missing_folder(self):
-        self.assert_mentions(self.hipfuse("cache", "verify", status=1).stderr, "HIPFUSE_CACHE_DIR", "not a folder")
+        self.assert_mentions(
+            self.hipfuse("cache", "verify", status=1).stderr, "HIPFUSE_CACHE_DIR", "not a folder"
+        )
         self.hipfuse("cache", "verify", HIPFUSE_CACHE_PATH=str(self.folder))
         refusal = self.hipfuse("cache", "verify", status=1, HIPFUSE_CACHE_PATH="mistyped")
         self.assert_mentions(refusal.stderr, "HIPFUSE_CACHE_PATH", "mistyped", "not a folder")

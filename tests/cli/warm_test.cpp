@@ -2,7 +2,7 @@
 
 #include "src/backend/os/process.hpp"
 #include "src/formats/graph_file.hpp"
-#include "src/runtime/plan.hpp"
+#include "src/runtime/uid_plan.hpp"
 #include "tests/cache/support.hpp"
 
 // The command fills a folder, and this process stands for the server that uses it.
@@ -16,7 +16,7 @@ constexpr const char* row_sums = R"({
              {"uid": 2, "name": "sums", "dims": [100, 1], "strides": [1, 1], "virtual": false}],
  "nodes": [{"type": "ReductionAttributes", "mode": "add", "in_tensor_uid": 1, "out_tensor_uid": 2}]})";
 
-void check_rows(const Plan& plan, std::int64_t rows) {
+void check_rows(const UidPlan& plan, std::int64_t rows) {
     std::vector<float> x(rows * 24);
     std::iota(x.begin(), x.end(), 0.0F);
     std::vector<float> sums(rows);
@@ -41,7 +41,7 @@ TEST_CASE("a folder warmed with --vary serves every length with no compile") {
     const auto serve = [&] {
         compile.set("never");
         const std::string failure = failure_of([&] {
-            const Plan plan(read_graph_file(path), open_device("cpu"));
+            const UidPlan plan(read_graph_file(path), open_device("cpu"));
             for (std::int64_t rows = 0; rows <= 100; ++rows) check_rows(plan, rows);
         });
         compile.set(nullptr);

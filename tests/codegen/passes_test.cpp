@@ -35,7 +35,7 @@ GraphSpec softmax(const Dims& dims, T type = T::FLOAT) {
 
 Variant variant_of(const GraphSpec& graph, const Target& target) {
     const FusedGraph fused = fuse_graph(graph, target, {});
-    Layouts layouts = declared_layouts(graph, fused.graph);
+    Layouts layouts = declared_layouts(graph);
     return bind_kernel(fused.kernels.at(0), target, layouts).instance.variant;
 }
 
@@ -173,7 +173,7 @@ TEST_CASE("binding merges the axes that every operand walks as one", "[passes]")
     const int x = builder.input(T::FLOAT, {2, 3, 5});
     builder.output(builder.apply(M::ADD, {x, builder.input(T::FLOAT, {5})}));
     const FusedGraph fused = fuse_graph(builder.graph(), gpu_target("gfx942"), {});
-    Layouts layouts = declared_layouts(builder.graph(), fused.graph);
+    Layouts layouts = declared_layouts(builder.graph());
     CHECK('\n' + print_geometry(bind_geometry(fused.kernels.at(0), layouts)) == R"(
 axis of 6 from [i1, i2]
 axis of 5 from [i3]

@@ -51,8 +51,9 @@ TEST_CASE("the first execution can be captured and replayed", "[capture]") {
     const int largest = builder.output(builder.reduce(R::AMAX, x, {1}));
     builder.output(builder.apply(M::DIV, {x, largest}, HALF));
     // A check of indices, and a table of the last writes, which starts with whatever the workspace holds.
-    builder.output(builder.address(ScatterOp{0}, {builder.input(FLOAT, {900, 8}), builder.input(INT32, {900, 1})}, {50, 8}));
-    const Plan plan(builder.graph(), device());
+    builder.output(builder.address(
+        ScatterOp{0}, {builder.input(FLOAT, {900, 8}), builder.input(INT32, {900, 1})}, {50, 8}));
+    const UidPlan plan(builder.graph(), device());
     REQUIRE(plan.workspace_bytes() > 0);
     HostTensors tensors = random_inputs(plan.graph(), 0);
     const DeviceRun run(plan, tensors);

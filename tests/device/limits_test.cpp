@@ -50,7 +50,7 @@ private:
 
 /// The pointers go by tensor index.
 void execute(const GraphSpec& graph, const std::vector<std::pair<int, void*>>& tensors) {
-    const Plan plan(graph, device());
+    const UidPlan plan(graph, device());
     const Huge workspace(plan.workspace_bytes());
     std::unordered_map<std::int64_t, void*> pointers;
     for (const auto& [index, pointer] : tensors) pointers[graph.tensors[index].uid] = pointer;

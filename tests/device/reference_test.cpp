@@ -42,7 +42,7 @@ TEST_CASE("a stray store is noticed") {
     GraphBuilder builder;
     const int x = builder.input(INT8, {2, 3});
     const int y = builder.output(builder.apply(M::IDENTITY, {x}, INT8), {4, 1});
-    const Plan plan(builder.graph(), device());
+    const UidPlan plan(builder.graph(), device());
     const auto fault_after_store = [&](int tensor, int offset) {
         HostTensors tensors = allocate_tensors(plan.graph());
         const DeviceRun run(plan, tensors);

@@ -7,7 +7,8 @@ using namespace hipfuse::testing;
 
 namespace {
 
-std::vector<Real> scanned(R mode, DataType type, const Dims& dims, std::int64_t axis, const std::vector<Real>& values) {
+std::vector<Real> scanned(R mode, DataType type, const Dims& dims, std::int64_t axis,
+                          const std::vector<Real>& values) {
     GraphBuilder builder("scan", type);
     const int x = builder.input(type, dims);
     const int y = builder.output(builder.scan(mode, x, axis));
@@ -29,7 +30,8 @@ TEST_CASE("each scan has its formula", "[scans][literal]") {
     CHECK(scanned(R::MIN, INT64, {6}, 0, x) == Values{3, -1, -1, -1, -1, -9});
     CHECK(scanned(R::ADD, INT32, {3}, 0, {0x7FFFFFFF, 1, 1}) == Values{0x7FFFFFFF, -0x1p31L, 1 - 0x1p31L});
     const Values greatest = scanned(R::MAX, FLOAT, {4}, 0, {-infinity, 2, std::nanl(""), 7});
-    CHECK((greatest[0] == -infinity && greatest[1] == 2 && std::isnan(greatest[2]) && std::isnan(greatest[3])));
+    CHECK(
+        (greatest[0] == -infinity && greatest[1] == 2 && std::isnan(greatest[2]) && std::isnan(greatest[3])));
 }
 
 TEST_CASE("a long running sum keeps its bound, and its bits from run to run", "[scans][long]") {
@@ -38,7 +40,7 @@ TEST_CASE("a long running sum keeps its bound, and its bits from run to run", "[
         GraphBuilder builder("long_scan");
         const int x = builder.input(FLOAT, dims);
         const int y = builder.output(builder.scan(R::ADD, x, 0));
-        const Plan plan(builder.graph(), device());
+        const UidPlan plan(builder.graph(), device());
 
         HostTensors tensors = random_inputs(builder.graph(), 1);
         HostTensors again = tensors;

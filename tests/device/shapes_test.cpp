@@ -1,4 +1,5 @@
 // Shapes that are given at run time, and batch invariance.
+#include "src/model/resolve.hpp"
 #include "src/reference/random_inputs.hpp"
 #include "tests/device/campaign/invariance.hpp"
 #include "tests/device/support.hpp"
@@ -37,13 +38,13 @@ TEST_CASE("shapes that do not fit the graph are refused before anything is writt
     const int sum = builder.apply(M::ADD, {x, builder.input(FLOAT, {1, 16})});  // uids 2 and 3
     const int y = builder.output(builder.apply(M::NEG, {sum}));                 // uid 4
     GraphSpec graph = builder.graph();
-    const Plan fixed(graph, device());
+    const UidPlan fixed(graph, device());
     graph.override_shape_enabled = true;
-    const Plan plan(graph, device());
+    const UidPlan plan(resolve_graph(graph), device());
     HostTensors tensors = random_inputs(graph, 0);
     const DeviceRun run(plan, tensors);
     const auto refusal = [&](const Dims& uids, const std::vector<Dims>& dims,
-                             const std::vector<Dims>& strides, const Plan* other = nullptr) {
+                             const std::vector<Dims>& strides, const UidPlan* other = nullptr) {
         return failure_of([&] {
             (other != nullptr ? *other : plan)
                 .execute(PointerMap(run.pointers()), run.workspace(), nullptr, {uids, dims, strides});
@@ -66,7 +67,7 @@ TEST_CASE("shapes that do not fit the graph are refused before anything is writt
     CHECK_THAT(refusal({1}, {{1, 16}}, {rows}),
                mentions("must have length 1"));  // it does not begin to broadcast
     CHECK_THAT(refusal({4}, {{8, 16}}, {{8, 1}}), mentions("(uid 4)") && mentions("overlap"));
-    for (const VaryingDim dim : {VaryingDim{2, 0}, {1, 2}, {1, -1}}) {
+    for (const VaryingDim dim : {VaryingDim{1, 0}, {0, 2}, {0, -1}}) {
         CHECK_THAT(failure_of([&] { plan.prepare_shapes({&dim, 1}); }), mentions("cannot vary"));
     }
     run.collect();

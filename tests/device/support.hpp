@@ -28,7 +28,7 @@ inline Runner on_device(const TrialOptions& options = {}) {
 }
 
 inline void run_graph(const GraphSpec& graph, HostTensors& tensors) {
-    run_plan(Plan(graph, device()), tensors);
+    run_plan(UidPlan(graph, device()), tensors);
 }
 
 inline void fill(HostTensor& tensor, const std::vector<Real>& values) {

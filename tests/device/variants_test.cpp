@@ -1,6 +1,7 @@
 // How many kernels a plan compiles as its shapes change. Nothing is run, so any target will do.
 #include <algorithm>
 
+#include "src/model/resolve.hpp"
 #include "src/runtime/kernel_store.hpp"
 #include "tests/device/support.hpp"
 
@@ -71,7 +72,7 @@ struct Family {
     std::uint64_t most_compiles;
 };
 
-void execute_as(const Plan& plan, const GraphSpec& graph, bool keeps_strides) {
+void execute_as(const UidPlan& plan, const GraphSpec& graph, bool keeps_strides) {
     const auto far_apart = [](std::int64_t uid) { return reinterpret_cast<void*>((uid + 1) << 36); };
     std::unordered_map<std::int64_t, void*> pointers;
     Dims uids;
@@ -97,8 +98,9 @@ void check_compiles(std::int64_t step) {
             ScratchCache cache;
             GraphSpec graph = family.graph_of(family.longest);
             graph.override_shape_enabled = true;
-            const Plan plan(graph, std::make_shared<IdleDevice>(target));
-            const auto compiles_after_each_length = [&](const Plan& used, bool keeps_strides) {
+            graph = resolve_graph(graph);
+            const UidPlan plan(graph, std::make_shared<IdleDevice>(target));
+            const auto compiles_after_each_length = [&](const UidPlan& used, bool keeps_strides) {
                 for (std::int64_t length = 1; length <= family.longest; ++length) {
                     const bool is_near_power =
                         std::ranges::any_of(Dims{length - 1, length, length + 1},
@@ -115,8 +117,8 @@ void check_compiles(std::int64_t step) {
             // Another identity, so that nothing above is found in the cache.
             Target renamed = target;
             renamed.name += " again";
-            const Plan prepared(graph, std::make_shared<IdleDevice>(renamed));
-            const VaryingDim dim{1, family.axis};
+            const UidPlan prepared(graph, std::make_shared<IdleDevice>(renamed));
+            const VaryingDim dim{0, family.axis};
             prepared.prepare_shapes({&dim, 1});
             const std::uint64_t ahead = cache.store().counts().compiles;
             CHECK(compiles_after_each_length(prepared, false) == ahead);

@@ -87,7 +87,7 @@ std::string inference_fault(const std::string& kernel, const std::shared_ptr<Dev
         inputs[name] = values_of(tensors[i]);
         options.in_place |= name.starts_with("new_");
     }
-    reference::run_plan(Plan(graph, device), tensors, options);
+    reference::run_plan(UidPlan(graph, device), tensors, options);
 
     const Arrays expected = expected_outputs(kernel, inputs);
     const std::vector<TensorRole> roles = tensor_roles(graph);

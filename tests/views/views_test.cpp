@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "codegen/compile.hpp"
-#include "src/model/shape_rules.hpp"
+#include "codegen/graph/shapes.hpp"
 #include "src/reference/random_inputs.hpp"
 #include "tests/device/support.hpp"
 
@@ -33,7 +33,7 @@ std::string refusal(Action action) {
 
 /// Runs a graph with its output on its input, which must be refused with no byte written.
 std::string refusal_in_place(const GraphSpec& graph) {
-    const Plan plan(graph, device());
+    const UidPlan plan(graph, device());
     HostTensors tensors = random_inputs(graph, 1);
     const DeviceRun run(plan, tensors, {.in_place = true});
     REQUIRE(run.is_in_place());
@@ -125,13 +125,12 @@ TEST_CASE("dims that pass through views may vary, and others may not", "[views]"
     check_cases(cases, on_device());
 
     const GraphSpec& graph = cases[0].graph;
-    const DimSymbols symbols = link_dims(graph);
-    const ShapeRules rules(graph, symbols);
-    const std::vector<std::int64_t> uids{graph.tensors[0].uid};
-    CHECK(rules.symbols_of(std::vector<VaryingDim>{{uids[0], 0}}).size() == 1);
+    const ShapeMatcher matcher(graph);
+    CHECK(matcher.symbols_of(std::vector<VaryingDim>{{0, 0}}).size() == 1);
     const std::string fixed = "axis 1 of tensor \"t0\" (uid 1) must keep its declared length 768";
-    CHECK(refusal([&] { rules.symbols_of(std::vector<VaryingDim>{{uids[0], 1}}); }).starts_with(fixed));
-    const std::vector<Dims> dims{{37, 512}};
-    const std::vector<Dims> strides{{512, 1}};
-    CHECK(refusal([&] { rules.resolve({uids, dims, strides}); }).starts_with(fixed));
+    CHECK(refusal([&] { matcher.symbols_of(std::vector<VaryingDim>{{0, 1}}); }).starts_with(fixed));
+    const Dims dims{37, 512};
+    std::vector<std::optional<GivenLayout>> given(matcher.parameters().size());
+    given[0] = {dims, {}};
+    CHECK(refusal([&] { matcher.match(given); }).starts_with(fixed));
 }

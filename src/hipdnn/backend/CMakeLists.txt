@@ -4,4 +4,4 @@ add_library(hipfuse_hipdnn SHARED ${sources})
 hipfuse_publish(hipfuse_hipdnn hipdnn exports.map)
 target_include_directories(hipfuse_hipdnn PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/hipdnn>
                                                  $<INSTALL_INTERFACE:${HIPFUSE_HIPDNN_INCLUDEDIR}>)
-target_link_libraries(hipfuse_hipdnn PUBLIC hipfuse PRIVATE hipfuse_formats hipfuse_reference)
+target_link_libraries(hipfuse_hipdnn PUBLIC hipfuse PRIVATE hipfuse_formats hipfuse_backend)

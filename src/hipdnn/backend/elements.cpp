@@ -40,6 +40,8 @@ std::string Given::text() const {
 
 DataType Given::data_type() const {
     const int number = one<hipdnnDataType_t>();
+    if (number >= HIPFUSE_DATA_INT16 && find_type(static_cast<DataType>(number)) != nullptr)
+        return static_cast<DataType>(number);
     if (number < 0 || number >= std::ssize(c_types)) {
         refuse(HIPDNN_STATUS_BAD_PARAM, "{} is not a data type", number);
     }
@@ -78,9 +80,8 @@ void Wanted::text(const std::string& value) const {
 }
 
 void Wanted::data_type(DataType value) const {
-    const auto number = std::ranges::find(c_types, value) - c_types.begin();
-    if (value != NOT_SET && number == std::ssize(c_types))
-        refuse(HIPDNN_STATUS_NOT_SUPPORTED, "hipDNN has no number for {}", find_type(value)->name);
+    const auto place = std::ranges::find(c_types, value) - c_types.begin();
+    const auto number = place < std::ssize(c_types) ? place : static_cast<int>(value);
     optional(value == NOT_SET ? std::nullopt : std::optional(static_cast<hipdnnDataType_t>(number)));
 }
 

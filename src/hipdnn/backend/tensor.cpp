@@ -1,8 +1,8 @@
 #include "src/hipdnn/backend/tensor.hpp"
 
 #include "codegen/base/types.hpp"
+#include "codegen/graph/constants.hpp"
 #include "src/hipdnn/backend/elements.hpp"
-#include "src/reference/number.hpp"
 
 namespace hipfuse::hipdnn {
 namespace {
@@ -29,9 +29,7 @@ Constant given_value(const TensorSpec& tensor, const Given& given) {
 /// A file may hold the constant in another type than its tensor's.
 void get_value(const TensorSpec& tensor, const Wanted& wanted) {
     const std::size_t size = tensor.constant ? value_bytes(tensor) : 0;
-    const auto [type, stored] = tensor.constant.value_or(Constant{.type = tensor.type});
-    const std::uint64_t bits =
-        type == tensor.type ? stored : reference::encode(tensor.type, reference::decode(type, stored));
+    const std::uint64_t bits = tensor.constant ? converted(*tensor.constant, tensor.type).bits : 0;
     wanted.check_whole(size);
     wanted.list<char>({reinterpret_cast<const char*>(&bits), size});
 }
@@ -50,6 +48,13 @@ bool TensorDescriptor::set_attribute(const Given& given) {
         case HIPDNN_ATTR_TENSOR_IS_RUNTIME_PASS_BY_VALUE_EXT:
             spec_.is_runtime_scalar = given.one<bool>();
             break;
+        case HIPDNN_ATTR_TENSOR_BYTE_ALIGNMENT:
+            if (given.one<std::int64_t>() < 1)
+                refuse(HIPDNN_STATUS_BAD_PARAM, "an alignment must be at least 1");
+            spec_.alignment = given.one<std::int64_t>();
+            break;
+        case HIPDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC:
+            refuse(HIPDNN_STATUS_NOT_SUPPORTED, "ragged tensors are not supported");
         default: return false;
     }
     return true;
@@ -66,6 +71,8 @@ bool TensorDescriptor::get_attribute(const Wanted& wanted) const {
         case HIPDNN_ATTR_TENSOR_VALUE_EXT: get_value(spec_, wanted); break;
         case HIPDNN_ATTR_TENSOR_IS_BY_VALUE: wanted.one(spec_.constant.has_value()); break;
         case HIPDNN_ATTR_TENSOR_IS_RUNTIME_PASS_BY_VALUE_EXT: wanted.one(spec_.is_runtime_scalar); break;
+        case HIPDNN_ATTR_TENSOR_BYTE_ALIGNMENT: wanted.one(spec_.alignment); break;
+        case HIPDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC: wanted.descriptor(nullptr); break;
         default: return false;
     }
     return true;

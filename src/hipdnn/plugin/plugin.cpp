@@ -11,7 +11,7 @@
 #include "include/hipdnn/hipdnn_backend.h"
 #include "src/formats/graph_file.hpp"
 #include "src/hipdnn/plugin/stream_device.hpp"
-#include "src/runtime/plan.hpp"
+#include "src/runtime/uid_plan.hpp"
 
 namespace hipfuse::plugin {
 
@@ -138,9 +138,9 @@ class BufferList final : public PointerSource {
 public:
     BufferList(const Buffer* buffers, std::uint32_t count)
         : buffers_(array_of(buffers, count, "the array of buffers")) {}
-    std::optional<void*> find(std::int64_t uid) const override {
+    void* find(std::int64_t uid) const override {
         const auto buffer = std::ranges::find(buffers_, uid, &Buffer::uid);
-        return buffer == buffers_.end() ? std::nullopt : std::optional(buffer->pointer);
+        return buffer == buffers_.end() ? nullptr : buffer->pointer;
     }
 
 private:
@@ -212,7 +212,8 @@ Status hipdnnEnginePluginSetStream(Session* session, void* stream) {
 Status hipdnnEnginePluginGetApplicableEngineIds(Session* session, const Data* graph, std::int64_t* ids,
                                                 std::uint32_t room, std::uint32_t* count) {
     return status_of([&] {
-        list_engine(accepts(*not_null(session, "the handle"), bytes_of(graph, "the graph")), ids, room, count);
+        list_engine(accepts(*not_null(session, "the handle"), bytes_of(graph, "the graph")), ids, room,
+                    count);
     });
 }
 
@@ -226,7 +227,8 @@ Status hipdnnEnginePluginGetEngineDetails(Session* session, std::int64_t id, con
         static constinit Lasting<flatbuffers::DetachedBuffer> lasting;
         const flatbuffers::DetachedBuffer& buffer = lasting.get([] {
             flatbuffers::FlatBufferBuilder builder;
-            const auto notes = builder.CreateVector(std::vector{compiles_at_run_time, supports_graph_capture});
+            const auto notes =
+                builder.CreateVector(std::vector{compiles_at_run_time, supports_graph_capture});
             builder.Finish(wire::CreateEngineDetails(builder, engine_id, {}, notes));
             return builder.Release();
         });
@@ -251,23 +253,23 @@ Status hipdnnEnginePluginGetWorkspaceSize(Session* session, const Data* config, 
 }
 
 Status hipdnnEnginePluginCreateExecutionContext(Session* session, const Data* config, const Data* graph,
-                                                Plan** plan) {
+                                                UidPlan** plan) {
     return status_of([&] {
         void* const stream = not_null(session, "the handle")->stream;
-        Plan*& place = result(plan);
+        UidPlan*& place = result(plan);
         GraphSpec spec = configured_graph(config, graph);
-        place = new Plan(std::move(spec), open_stream_device(stream));
+        place = new UidPlan(std::move(spec), open_stream_device(stream));
     });
 }
 
-Status hipdnnEnginePluginDestroyExecutionContext(Session* session, Plan* plan) {
+Status hipdnnEnginePluginDestroyExecutionContext(Session* session, UidPlan* plan) {
     return status_of([&] {
         not_null(session, "the handle");
         delete not_null(plan, "the execution context");
     });
 }
 
-Status hipdnnEnginePluginGetWorkspaceSizeFromExecutionContext(Session* session, Plan* plan,
+Status hipdnnEnginePluginGetWorkspaceSizeFromExecutionContext(Session* session, UidPlan* plan,
                                                               std::size_t* bytes) {
     return status_of([&] {
         not_null(session, "the handle");
@@ -275,15 +277,15 @@ Status hipdnnEnginePluginGetWorkspaceSizeFromExecutionContext(Session* session, 
     });
 }
 
-Status hipdnnEnginePluginExecuteOpGraph(Session* session, Plan* plan, void* workspace, const Buffer* buffers,
-                                        std::uint32_t count) {
+Status hipdnnEnginePluginExecuteOpGraph(Session* session, UidPlan* plan, void* workspace,
+                                        const Buffer* buffers, std::uint32_t count) {
     return status_of([&] {
         not_null(plan, "the execution context")
             ->execute(BufferList(buffers, count), workspace, not_null(session, "the handle")->stream);
     });
 }
 
-Status hipdnnEnginePluginExecuteOpGraphWithOverrides(Session* session, Plan* plan, void* workspace,
+Status hipdnnEnginePluginExecuteOpGraphWithOverrides(Session* session, UidPlan* plan, void* workspace,
                                                      const Buffer* buffers, std::uint32_t buffer_count,
                                                      std::uint32_t count, const std::int64_t* uids,
                                                      const std::uint32_t* ranks,

@@ -14,7 +14,11 @@ def access(wave, instruction):
     is_load = "_load" in instruction.name
     data, offset, base = (instruction.operands[index] for index in ((0, 1, 2) if is_load else (1, 0, 2)))
     kind = re.sub("_?d16(_hi)?_?", "", instruction.name.split("_", 2)[2])
-    size = int(kind[1:]) // 8 if kind[1].isdigit() else SIZES[kind.removeprefix("u").replace("sbyte", "byte").replace("sshort", "short")]
+    size = (
+        int(kind[1:]) // 8
+        if kind[1].isdigit()
+        else SIZES[kind.removeprefix("u").replace("sbyte", "byte").replace("sshort", "short")]
+    )
     active = wave.mask("exec")
     addresses = wave.wide(offset) if base == "off" else wave.wide(base) + wave.bits(offset)
     places = wave.memory.places(addresses[active] + int(instruction.modifiers.get("offset", "0"), 0), size)
@@ -24,7 +28,9 @@ def access(wave, instruction):
         wave.memory.contents[places] = (registers.T[active] >> shift).copy().view(np.uint8)[:, :size]
         return
     is_signed = kind[0] == "i" or kind in ("sbyte", "sshort")
-    words = wave.memory.contents[places].view(f"{'i' if is_signed else 'u'}{min(size, 4)}").astype(np.uint32).T
+    words = (
+        wave.memory.contents[places].view(f"{'i' if is_signed else 'u'}{min(size, 4)}").astype(np.uint32).T
+    )
     if "d16" in instruction.name:
         words = (words & 0xFFFF) << shift | registers[:, active] & (0xFFFF0000 >> shift)
     registers[:, active] = words

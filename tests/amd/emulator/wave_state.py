@@ -39,11 +39,18 @@ class Wave:
         scalars, vectors, accumulators = (
             buffer._buf.va_addr for buffer in (state.sgpr_buf, state.vgpr_buf, state.accvgpr_buf)
         )
-        self.buffers = [ctypes.c_uint64(at) for at in (scalars, vectors, 0, shared.ctypes.data, 0, accumulators)]
+        self.buffers = [
+            ctypes.c_uint64(at) for at in (scalars, vectors, 0, shared.ctypes.data, 0, accumulators)
+        ]
 
     def mask(self, operand):
         first = number_of(operand)
-        return np.unpackbits(self.scalars[first : first + len(self.lanes) // 32].view(np.uint8), bitorder="little") != 0
+        return (
+            np.unpackbits(
+                self.scalars[first : first + len(self.lanes) // 32].view(np.uint8), bitorder="little"
+            )
+            != 0
+        )
 
     def bits(self, operand, word=0):
         if re.match(r"v[\d\[]", operand):

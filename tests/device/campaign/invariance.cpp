@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "src/model/resolve.hpp"
 #include "src/reference/checker.hpp"
 #include "src/reference/device_run.hpp"
 #include "src/reference/graph_builder.hpp"
@@ -28,7 +29,7 @@ GraphSpec graph_of(const Batches& batches, std::int64_t rows) {
     GraphSpec graph = builder.graph();
     graph.is_batch_invariant = batches.is_invariant;
     graph.override_shape_enabled = true;
-    return graph;
+    return resolve_graph(graph);
 }
 
 HostTensors repeated_rows(const GraphSpec& graph) {
@@ -65,7 +66,7 @@ std::string first_variance(const std::shared_ptr<Device>& device, const Batches&
         {1, {1}}, {4, {4}}, {most, {most, most - 1, 2, 1}}};  // by declared rows
     std::map<std::int64_t, std::uint64_t> known;
     for (const auto& [declared, counts] : run_at) {
-        const Plan plan(graph_of(batches, declared), device);
+        const UidPlan plan(graph_of(batches, declared), device);
         for (const std::int64_t rows : counts) {
             const GraphSpec graph = graph_of(batches, rows);
             HostTensors tensors = repeated_rows(graph);
