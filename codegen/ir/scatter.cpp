@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "codegen/base/types.hpp"
+#include "codegen/graph/extents.hpp"
 #include "codegen/ir/indexing.hpp"
 
 namespace hipfuse::ir {
@@ -278,7 +279,7 @@ Scatters::Scatters(PieceTable& table) : table_(table), homes_(table.spec().tenso
         const bool is_lost = has_base || is_overwritten[node->output];
         const TensorSpec& own = spec.tensors[input];
         if (!own.is_virtual || own.type != output.type ||
-            table.shape_of(input) != table.shape_of(node->output) || (is_lost && uses[input] > 1))
+            shape_of(own) != shape_of(output) || (is_lost && uses[input] > 1))
             continue;
         homes_[input] = home;
         is_overwritten[input] = is_lost;
