@@ -81,6 +81,10 @@ public:
     /// The elements that `slice` takes.
     AxisSlice part(Value x, std::int64_t axis, const std::optional<Extent>& start,
                    const std::optional<Extent>& stop, std::int64_t step);
+    /// The same for an axis of this length, which it numbers 0.
+    AxisSlice part(const Extent& length, const std::optional<Extent>& start,
+                   const std::optional<Extent>& stop, std::int64_t step);
+    Value slice(Value x, const AxisSlice& taken);
     Value concat(const Values& parts, std::int64_t axis, DataType type);
 
     // Indexing: along the axis if the index has the rank of the source or target, else as NumPy's `take`.

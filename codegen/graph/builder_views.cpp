@@ -80,12 +80,18 @@ Value Builder::permute(Value x, const Dims& order) {
 }
 
 AxisSlice Builder::part(Value x, std::int64_t axis, const std::optional<Extent>& start,
-                     const std::optional<Extent>& stop, std::int64_t step) {
-    const Extents result = shape(x);
-    axis = checked_axis(axis, hints(result));
+                        const std::optional<Extent>& stop, std::int64_t step) {
+    const Extents lengths = shape(x);
+    axis = checked_axis(axis, hints(lengths));
+    AxisSlice taken = part(lengths[axis], start, stop, step);
+    taken.axis = axis;
+    return taken;
+}
+
+AxisSlice Builder::part(const Extent& length, const std::optional<Extent>& start,
+                        const std::optional<Extent>& stop, std::int64_t step) {
     if (step == 0) fail(ErrorCode::INVALID_VALUE, "the step is 0");
     step = std::clamp(step, -farthest, farthest);
-    const Extent length = result[axis];
     const Extent least = step > 0 ? 0 : -1;
     const Extent greatest = least + length;
     const auto clamped = [&](Extent bound) {
@@ -103,14 +109,18 @@ AxisSlice Builder::part(Value x, std::int64_t axis, const std::optional<Extent>&
         symbols_.is_at_most(0, distance) ? floor_quotient(distance - 1, std::abs(step)) + 1 : 0;
     if (count == 0 || count == 1) step = 1;
     if (count == 0) first = 0;
-    return {axis, first, count, step};
+    return {0, first, count, step};
 }
 
 Value Builder::slice(Value x, std::int64_t axis, const std::optional<Extent>& start,
                      const std::optional<Extent>& stop, std::int64_t step) {
-    const AxisSlice taken = part(x, axis, start, stop, step);
+    return slice(x, part(x, axis, start, stop, step));
+}
+
+Value Builder::slice(Value x, const AxisSlice& taken) {
     if (taken.count == shape(x)[taken.axis] && taken.step == 1) return x;
-    return view(SliceOp{taken.axis, taken.start, taken.step}, {x}, spliced(shape(x), taken.axis, {taken.count}));
+    return view(SliceOp{taken.axis, taken.start, taken.step}, {x},
+                spliced(shape(x), taken.axis, {taken.count}));
 }
 
 Value Builder::concat(const Values& parts, std::int64_t axis, DataType type) {

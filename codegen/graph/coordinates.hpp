@@ -14,14 +14,16 @@ struct Coordinates {
     Coordinates(Builder& own, DataType chosen) : builder(own), type(chosen) {}
     /// In int32, if that holds every number as large as this.
     Coordinates(Builder& own, const Extent& most)
-        : builder(own), type(own.symbols().range(most).most <= INT32_MAX ? DataType::INT32 : DataType::INT64) {}
+        : builder(own),
+          type(own.symbols().assumes_at_most(most, INT32_MAX) ? DataType::INT32 : DataType::INT64) {}
 
     Value number(const Extent& extent) const {
         const Extent known = builder.symbols().simplified(extent);
         return known.is_constant() ? builder.literal(known.constant(), type) : builder.size(known);
     }
     Value operator()(PointwiseMode mode, Value a, Value b) const {
-        return builder.pointwise({mode}, {a, b}, type, find_mode(mode)->is_predicate ? DataType::BOOLEAN : type);
+        return builder.pointwise({mode}, {a, b}, type,
+                                 find_mode(mode)->is_predicate ? DataType::BOOLEAN : type);
     }
     Value both(Value a, Value b) const {
         return builder.pointwise({PointwiseMode::LOGICAL_AND}, {a, b}, DataType::BOOLEAN, DataType::BOOLEAN);

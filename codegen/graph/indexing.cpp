@@ -8,6 +8,7 @@
 #include "codegen/base/types.hpp"
 #include "codegen/graph/coordinates.hpp"
 #include "codegen/graph/fixed_point_sum.hpp"
+#include "codegen/graph/functions.hpp"
 #include "codegen/graph/shape_inference.hpp"
 
 namespace hipfuse {
@@ -30,15 +31,15 @@ Value widened(Builder& builder, Value index, const Extent& length) {
 Value from_end(Builder& builder, Value index, const Extent& length) {
     index = widened(builder, index, length);
     const Coordinates math(builder, builder.type(index));
-    return builder.select(math(M::CMP_LT, index, math.number(0)), math(M::ADD, index, math.number(length)), index,
-                          math.type);
+    return builder.select(math(M::CMP_LT, index, math.number(0)), math(M::ADD, index, math.number(length)),
+                          index, math.type);
 }
 
 /// What `index_by` and `index_put` make of their arguments.
 struct Selection {
     Dims axes;
-    Extents places;      // what the indices broadcast to
-    Extents others;      // the axes with no index
+    Extents places;        // what the indices broadcast to
+    Extents others;        // the axes with no index
     std::size_t lead = 0;  // how many of those come before the places
 
     Selection(Builder& builder, const Extents& shape, const Builder::Values& indices, const Dims& given) {
@@ -46,10 +47,11 @@ struct Selection {
         for (const std::int64_t axis : given) axes.push_back(checked_axis(axis, dims));
         if (axes.empty() || axes.size() != indices.size() ||
             std::ranges::adjacent_find(axes, std::greater_equal{}) != axes.end()) {
-            fail(ErrorCode::INVALID_VALUE, "{} indices need as many axes in rising order, not {}", indices.size(),
-                 describe(given));
+            fail(ErrorCode::INVALID_VALUE, "{} indices need as many axes in rising order, not {}",
+                 indices.size(), describe(given));
         }
-        for (const Value& index : indices) places = broadcast_shapes(builder.symbols(), places, builder.shape(index));
+        for (const Value& index : indices)
+            places = broadcast_shapes(builder.symbols(), places, builder.shape(index));
         for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
             if (!has(axis)) others.push_back(shape[axis]);
         }
@@ -66,24 +68,24 @@ struct Selection {
 };
 
 /// A scatter node, whose inputs have the base's rank.
-Value write(Builder& builder, ScatterOp op, Value base, Value index, Value values, const ScatterOptions& options) {
+Value write(Builder& builder, ScatterOp op, Value base, Value index, Value values,
+            const ScatterOptions& options) {
     const T type = builder.type(base);
     op.out_of_range = options.out_of_range;
     op.unique = options.unique;
     op.combine = options.combine;
     if (type == T::BOOLEAN && (op.combine == R::ADD || op.combine == R::MUL))
         op.combine = op.combine == R::ADD ? R::MAX : R::MIN;
-    const T compute = size_of(type) >= 4 || type == T::BOOLEAN ? type : is_floating(type) ? T::FLOAT : T::INT32;
+    const T compute = size_of(type) >= 4 || type == T::BOOLEAN ? type
+                      : is_floating(type)                      ? T::FLOAT
+                                                               : T::INT32;
     if (op.combine == R::ADD && is_floating(type) && options.is_deterministic && !op.unique)
         return builder.convert(add_in_fixed_point(builder, op, base, index, values, compute), type);
 
     const bool wraps = (op.combine == R::ADD || op.combine == R::MUL) && compute == T::INT32;
-    const Value result = builder.add(op, {values, index, base}, compute, wraps ? compute : type, builder.shape(base));
-    if (builder.type(result) == type) return result;
-    const Coordinates math(builder, compute);
-    const Value spare = math.number(32 - 8 * size_of(type));
-    const M down = type == T::UINT8 ? M::SHIFT_RIGHT_LOGICAL : M::SHIFT_RIGHT;
-    return builder.convert(math(down, math(M::SHIFT_LEFT, result, spare), spare), type);
+    const Value result =
+        builder.add(op, {values, index, base}, compute, wraps ? compute : type, builder.shape(base));
+    return builder.type(result) == type ? result : wrapping_cast(builder, result, type);
 }
 
 /// `place` counts through the selection's axes, and has its shape.
@@ -145,7 +147,8 @@ Value scatter_onto(Builder& builder, Value base, Value index, Value values, std:
     axis = checked_axis(axis, builder.hints(shape));
     index = widened(builder, index, shape[axis]);
     if (builder.shape(index).size() != shape.size())
-        return write_places(builder, base, Selection(builder, shape, {index}, {axis}), index, values, options);
+        return write_places(builder, base, Selection(builder, shape, {index}, {axis}), index, values,
+                            options);
     const Extents written = broadcast_shapes(builder.symbols(), builder.shape(index), builder.shape(values));
     return write(builder, {axis}, base, index, builder.broadcast_to(values, written), options);
 }
@@ -155,8 +158,10 @@ Value put_along_axis(Builder& builder, Value base, Value index, Value values, st
     const Dims dims = builder.hints(builder.shape(base));
     axis = checked_axis(axis, dims);
     if (const Dims own = builder.hints(builder.shape(index)); own.size() != dims.size())
-        fail(ErrorCode::INVALID_VALUE, "the shape {} and the index's {} differ in rank", describe(dims), describe(own));
-    return scatter_onto(builder, base, from_end(builder, index, builder.shape(base)[axis]), values, axis, options);
+        fail(ErrorCode::INVALID_VALUE, "the shape {} and the index's {} differ in rank", describe(dims),
+             describe(own));
+    return scatter_onto(builder, base, from_end(builder, index, builder.shape(base)[axis]), values, axis,
+                        options);
 }
 
 Value index_put(Builder& builder, Value base, const Builder::Values& indices, const Dims& axes, Value values,

@@ -1,21 +1,30 @@
 """Functions that most models need. They can also be called inside a fused function."""
 
-from ._elementwise import exp, log, rsqrt, silu
-from ._fuse import fuse
-from ._value import Operand, Value
-from ._views import concat, stack
+from hipfuse import _ops as ops
+from hipfuse._api.activations import silu
+from hipfuse._api.applying import Operand, pointwise
+from hipfuse._api.elementwise import exp, log, rsqrt
+from hipfuse._api.reductions import mean, reduction, sum
+from hipfuse._api.views import concat, reshape, stack
+from hipfuse._calls.fused import fuse
+from hipfuse._tracing.library import Value
+
+
+def _less_its_peak(x: Value, axis: int) -> Value:
+    """Unlike `max`, it takes an axis of length 0."""
+    return x - reduction(lambda *arguments: ops.reduce("max", *arguments), x, axis, True)
 
 
 @fuse
 def softmax(x: Value, axis: int = -1) -> Value:
-    e = exp(x - x.max(axis, keepdims=True))
-    return e / e.sum(axis, keepdims=True)
+    e = exp(_less_its_peak(x, axis))
+    return e / sum(e, axis, keepdims=True)
 
 
 @fuse
 def log_softmax(x: Value, axis: int = -1) -> Value:
-    shifted = x - x.max(axis, keepdims=True)
-    return shifted - log(exp(shifted).sum(axis, keepdims=True))
+    shifted = _less_its_peak(x, axis)
+    return shifted - log(sum(exp(shifted), axis, keepdims=True))
 
 
 @fuse
@@ -23,8 +32,7 @@ def layer_norm(
     x: Value, weight: Value | None = None, bias: Value | None = None, eps: Operand = 1e-5
 ) -> Value:
     """Normalises the last axis."""
-    centred = x - x.mean(-1, keepdims=True)
-    y = centred * rsqrt((centred * centred).mean(-1, keepdims=True) + eps)
+    y = pointwise(lambda term, floor: ops.standardize(term, [term.ndim - 1], floor), x, eps, floating=True)
     if weight is not None:
         y = y * weight
     return y if bias is None else y + bias
@@ -33,13 +41,13 @@ def layer_norm(
 @fuse
 def rms_norm(x: Value, weight: Value | None = None, eps: Operand = 1e-6) -> Value:
     """Normalises the last axis."""
-    y = x * rsqrt((x * x).mean(-1, keepdims=True) + eps)
+    y = x * rsqrt(mean(x * x, -1, keepdims=True) + eps)
     return y if weight is None else y * weight
 
 
 def _halves(x: Value, name: str) -> tuple[Value, Value]:
     if not x.shape or x.shape[-1] % 2:
-        raise ValueError(f"{name} needs a last axis of even length, but the shape is {x.shape}")
+        raise ValueError(f"{name} needs a last axis of even length, but the shape is {ops.shown(x.shape)}")
     half = x.shape[-1] // 2
     return x[..., :half], x[..., half:]
 
@@ -63,7 +71,7 @@ def rope(x: Value, cos: Value, sin: Value, interleaved: bool = False) -> Value:
         first, second = x[..., ::2], x[..., 1::2]
 
     def join(a: Value, b: Value) -> Value:
-        return stack([a, b], -1).reshape(*a.shape[:-1], x.shape[-1]) if interleaved else concat([a, b], -1)
+        return reshape(stack([a, b], -1), (*a.shape[:-1], x.shape[-1])) if interleaved else concat([a, b], -1)
 
     if cos.shape[-1:] == x.shape[-1:]:
         return x * cos + join(-second, first) * sin

@@ -1,0 +1,1 @@
+"""Turns a function and its arguments into a native call."""

@@ -1,0 +1,109 @@
+"""The decorator."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from hipfuse import _native
+from hipfuse._calls.saved import Graph
+from hipfuse._calls.tracer import Tracer
+from hipfuse._tracing.history import History
+from hipfuse._tracing.trace import current
+
+_current_trace = current.get
+_modules = sys.modules
+
+
+def _parameters_of(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
+    try:
+        return dict(inspect.signature(function).parameters)
+    except ValueError:  # a builtin may not tell
+        return {}
+
+
+class Fused:
+    """A function that runs as fused kernels on the arrays it is given. `fuse` makes one."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        parameters = _parameters_of(function)
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._name = str(getattr(function, "__name__", type(function).__name__))
+        self._parameters = tuple(
+            name for name, each in parameters.items() if each.kind <= each.POSITIONAL_OR_KEYWORD
+        )
+        self._owns_out = "out" not in parameters  # else it is the function's, like any other argument
+        self._calls = _native.CallTable()
+        self._history = History()
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        out = kwargs.pop("out", None) if kwargs and self._owns_out else None
+        if "torch._dynamo" in _modules and _modules["torch.compiler"].is_dynamo_compiling():
+            from hipfuse._torch.compile import call_in_graph
+
+            return call_in_graph(self, args, kwargs, out)
+        if (trace := _current_trace()) is not None:
+            if out is not None:
+                raise TypeError("a fused function takes no out= when another calls it")
+            return trace.see_function(self._function)(*args, **kwargs)
+        result = self._calls.run(args, kwargs, out)
+        return self._call_first(args, kwargs, out) if result is NotImplemented else result
+
+    def __get__(self, owner: object, _kind: type | None = None) -> Any:
+        return self if owner is None else _Method(self, owner)
+
+    def __reduce__(self) -> str:
+        """Pickles by name, as a function does."""
+        return str(self.__dict__["__qualname__"])
+
+    def graph(self, /, *args: Any, **kwargs: Any) -> Graph:
+        """The graph for these arguments, with their shapes fixed. Nothing is compiled or run."""
+        return Graph(self._traced_apart(args, kwargs, stands_alone=True).trace.graph.builder.finish())
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> str:
+        """The kernels for these arguments on their device, as `hipfuse explain` shows them."""
+        trace = self._traced_apart(args, kwargs, stands_alone=False).trace
+        return trace.graph.builder.finish().explain(trace.device)
+
+    def _traced_apart(self, args: tuple[Any, ...], kwargs: dict[str, Any], stands_alone: bool) -> Tracer:
+        out = kwargs.pop("out", None) if self._owns_out else None
+        tracer = Tracer(self._parameters, self._name, History(), args, kwargs, out)
+        tracer.run(self._function, stands_alone)
+        tracer.apply_side_effects()
+        return tracer
+
+    def _call_first(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+        tracer = Tracer(self._parameters, self._name, self._history, args, kwargs, out)
+        if (result := tracer.library.divert(self, args, kwargs, out)) is not NotImplemented:
+            return result
+        tracer.run(self._function)
+        result = self._calls.run_first(tracer.native_call(), args, kwargs, out)
+        if result is NotImplemented:
+            raise RuntimeError(
+                f"something that {self._name} reads changed while it was traced, so the trace does not hold"
+            )
+        tracer.apply_side_effects()
+        return result
+
+
+class _Method(functools.partial[Any]):
+    """A fused function that was looked up on an object."""
+
+    func: Any
+
+    def graph(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.func.graph(*self.args, *args, **kwargs)
+
+    def explain(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.func.explain(*self.args, *args, **kwargs)
+
+
+def fuse(function: Callable[..., object]) -> Fused:
+    """Makes a function of NumPy, PyTorch, CuPy or JAX arrays run as fused kernels.
+
+    It gives what the function gives, or raises an error that names what it cannot do. `out=` takes an array for
+    the result, or a tuple of them.
+    """
+    return Fused(function)

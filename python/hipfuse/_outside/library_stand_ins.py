@@ -1,0 +1,71 @@
+"""Replacements for those functions of the standard library that must run again in each call."""
+
+import functools
+import math
+import os
+import random
+import time
+from collections.abc import Callable
+from typing import Any
+
+from hipfuse._host.numbers import Number, computed, is_number, pinned, plain
+from hipfuse._host.script import Node, Script
+
+_CLOCKS = {
+    id(getattr(time, name + unit)) for name in ("time", "perf_counter", "monotonic") for unit in ("", "_ns")
+}
+_STATE_METHODS = ("seed", "setstate", "getstate")
+
+
+def _on_the_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if kwargs or not all(map(is_number, args)):
+            return function(*args, **kwargs)
+        return computed(function, *args)
+
+    return call
+
+
+def fresh_number(
+    script: Script, function: Node, example: Callable[..., Any], name: str
+) -> Callable[..., Any]:
+    """Stands for a function that gives a new number each time. `example` gives one of the same type."""
+
+    def draw(*args: Any, **kwargs: Any) -> Number:
+        value = example(*map(plain, args), **{key: plain(each) for key, each in kwargs.items()})
+        if not is_number(value) or not all(map(is_number, args)):
+            raise TypeError(
+                f"{name} would give the same {type(value).__name__} in every call of a fused function"
+            )
+        options = {key: pinned(each) for key, each in kwargs.items()}
+        target = (
+            script.call(functools.partial(functools.partial, **options), function) if options else function
+        )
+        nodes = (each.node if isinstance(each, Number) else each for each in args)
+        return Number(script, script.call(target, *nodes, fresh=True), value)
+
+    return draw
+
+
+def random_method(script: Script, node: Node, name: str) -> Callable[..., Any]:
+    """A method of a `random.Random`."""
+    if name in _STATE_METHODS:
+        return lambda *args: script.call(node, *map(pinned, args), fresh=True) and None
+    return fresh_number(script, node, getattr(random.Random(0), name), f"random.{name}")
+
+
+def replacement(script: Script, value: Any) -> Any:
+    if getattr(value, "__self__", None) is math:
+        return _on_the_host(value)
+    if isinstance(getattr(value, "__self__", None), random.Random):
+        return random_method(script, script.constant(value), value.__name__)
+    if id(value) in _CLOCKS or value is os.urandom:
+        return fresh_number(script, script.constant(value), value, value.__name__)
+    if value is os.getenv:
+
+        def getenv(*args: Any) -> Any:
+            script.require_value(script.call(os.getenv, *args), found := os.getenv(*args))
+            return found
+
+        return getenv
+    return value
