@@ -4,6 +4,7 @@
 
 #include "codegen/emit/emit.hpp"
 #include "codegen/fusion/print.hpp"
+#include "codegen/graph/print.hpp"
 #include "codegen/ir/print.hpp"
 #include "codegen/ir/verify.hpp"
 #include "codegen/kernel/print.hpp"
@@ -18,6 +19,7 @@ std::string print_forms(const GraphSpec& graph, const Target& target, const Comp
     const auto add = [&](std::string_view heading, std::string_view form) {
         text += fmt::format("{}== {}\n{}", text.empty() ? "" : "\n", heading, form);
     };
+    add("core graph", print_graph(graph));
     const std::string values = ir::print_graph(values_of(graph, options, declared_basis(graph)));
     add("values", values);
     const FusedGraph fused = fuse_graph(graph, target, options);

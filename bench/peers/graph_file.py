@@ -88,14 +88,35 @@ def _read_tensor(index: int, record: dict[str, Any]) -> Tensor:
         type=record["data_type"],
         dims=tuple(record["dims"]),
         strides=tuple(record["strides"]),
-        is_virtual=record["virtual"],
-        is_nonnegative="nonneg" in record["name"],
+        is_virtual=record.get("virtual", False),
+        is_nonnegative="nonneg" in record.get("name", ""),
         value=_read_value(record),
-        name=record["name"],
+        name=record.get("name", ""),
+    )
+
+
+def _read_node_of_version_2(record: dict[str, Any], tensors: dict[int, Tensor]) -> Node:
+    kind, fields = record["op"], record.get("attributes", {})
+    for key in fields:
+        if key.startswith(("relu_", "swish_", "elu_", "softplus_")) or (
+            key == "combine" and fields[key] != "unset"
+        ):
+            raise UnsupportedError(f"{key} is set")
+    return Node(
+        {"pointwise": fields.get("mode"), "reduction": f"reduce_{fields.get('mode')}"}.get(kind, kind),
+        record["compute_data_type"],
+        tuple(tensors[uid] for uid in record["inputs"]),
+        tensors[record["output"]],
+        fields.get("axis"),
+        int(fields.get("start", 0)),
+        fields.get("step", 1),
+        tuple(fields.get("order", ())),
     )
 
 
 def _read_node(record: dict[str, Any], tensors: dict[int, Tensor]) -> Node:
+    if "op" in record:
+        return _read_node_of_version_2(record, tensors)
     compute_type = record["compute_data_type"]
     if record["type"] == "ReductionAttributes":
         source, result = tensors[record["in_tensor_uid"]], tensors[record["out_tensor_uid"]]

@@ -52,7 +52,9 @@ const ModeInfo* find_mode(PointwiseMode mode);
 const ReductionInfo* find_mode(ReductionMode mode);
 
 /// Whether a mode only repeats one pointwise mode, and so can scan too.
-constexpr bool is_combiner(ReductionMode mode) { return mode >= ReductionMode::ADD && mode <= ReductionMode::MAX; }
+constexpr bool is_combiner(ReductionMode mode) {
+    return mode >= ReductionMode::ADD && mode <= ReductionMode::MAX;
+}
 
 bool allows_compute_type(ComputeDomain domain, DataType type);
 

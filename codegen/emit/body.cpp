@@ -121,7 +121,8 @@ private:
     void print_scans(const std::vector<int>& steps) {
         const bool is_looped = (rows_ & tile_.looped_runs()) != 0;
         const auto start_early_loads = [&](const std::vector<int>& roots) {
-            start_loads(values_.needed_by(roots), [&](int step) { return kernel_.body[step].sweep == 0 && !context_.has_packs(); });
+            start_loads(values_.needed_by(roots),
+                        [&](int step) { return kernel_.body[step].sweep == 0 && !context_.has_packs(); });
         };
         std::vector<int> terms;
         for (const int step : steps) add_terms(step, terms);
@@ -139,7 +140,8 @@ private:
                 start_early_loads(terms);
                 for (Accumulators& total : totals) total.add_tile();
             });
-            for (std::size_t id = 0; id < steps.size(); ++id) scans[id].follow(totals[id].combined(exchanges_));
+            for (std::size_t id = 0; id < steps.size(); ++id)
+                scans[id].follow(totals[id].combined(exchanges_));
         }
         nest(rows_, all_roots_, 0, [&] {
             start_early_loads(all_roots_);

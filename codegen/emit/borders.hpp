@@ -13,7 +13,9 @@ public:
     /// The coordinate before it is folded.
     Index raw(const Element& element) const;
     Index length() const { return IndexMath::of(access_.length); }
-    Condition is_inside(const Element& element) const { return context_.math.is_below(raw(element), length()); }
+    Condition is_inside(const Element& element) const {
+        return context_.math.is_below(raw(element), length());
+    }
     /// The coordinate on the axis. It is in range even for an element outside the iteration space.
     Index folded(const Element& element) const { return fold(rule(), raw(element), length()); }
 
@@ -31,7 +33,9 @@ public:
     Stretch stretch(const Element& element, int width) const;
 
     /// Whether an element beyond the axis needs no value but the one that its stretch gives.
-    bool is_served_by_stretch() const { return step_.border == PadMode::WRAP || step_.border == PadMode::CONSTANT; }
+    bool is_served_by_stretch() const {
+        return step_.border == PadMode::WRAP || step_.border == PadMode::CONSTANT;
+    }
 
 private:
     Index fold(std::string_view by, const Index& at, const Index& limit) const;

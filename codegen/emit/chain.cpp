@@ -31,8 +31,10 @@ public:
             lane = lane + tile_.lane(run) * pitch_;
             pitch_ *= tile_.factors(run).lanes;
         }
-        entry_words_ = pitch_ * static_cast<std::int64_t>(count) * context.variant.pack * size_of(register_of(scan.type)) / 4;
-        first_entry_ = math_.times(chain, context.variant.runs[run_].groups) * entry_words_ + lane + ticket_words;
+        entry_words_ = pitch_ * static_cast<std::int64_t>(count) * context.variant.pack *
+                       size_of(register_of(scan.type)) / 4;
+        first_entry_ =
+            math_.times(chain, context.variant.runs[run_].groups) * entry_words_ + lane + ticket_words;
     }
 
     std::vector<std::string> print(const std::string& identity, const std::vector<std::string>& totals) {
@@ -43,15 +45,16 @@ public:
         std::int64_t groups = 1;  // in a block
         for (int level = 0; level < context_.variant.chain_levels; ++level, groups *= radix) {
             const IndexMath::Division place = math_.divide(block, {radix});
-            writer_.open(fmt::format("if ({})", writer_.both(ends_block, math_.is_below(place.remainder, radix - 1))));
+            writer_.open(
+                fmt::format("if ({})", writer_.both(ends_block, math_.is_below(place.remainder, radix - 1))));
             exchanges_.optional([&] { post(totals, level > 0); });
             writer_.close();
 
             const std::string entries = entry((place.quotient * radix + 1) * groups - 1);
             const std::string lane = math_.text(tile_.lane(run_));
-            writer_.line("hf::collect<hf::Combiner::{}, {}>({}, {}, ix({}), ix({}), ix({}), ix({}));", combiner(scan_), pitch_,
-                         before_, entries, groups * entry_words_, lane, math_.text(place.remainder),
-                         tile_.factors(run_).lanes);
+            writer_.line("hf::collect<hf::Combiner::{}, {}>({}, {}, ix({}), ix({}), ix({}), ix({}));",
+                         combiner(scan_), pitch_, before_, entries, groups * entry_words_, lane,
+                         math_.text(place.remainder), tile_.factors(run_).lanes);
             ends_block = writer_.both(ends_block, math_.is_zero(place.remainder - (radix - 1)));
             block = place.quotient;
         }
@@ -72,13 +75,15 @@ private:
     /// What the lanes have collected so far between them.
     std::vector<std::string> all_before() {
         std::vector<std::string> names;
-        for (std::size_t id = 0; id < count_; ++id) names.push_back(writer_.variable(fmt::format("{}[{}]", before_, id)));
+        for (std::size_t id = 0; id < count_; ++id)
+            names.push_back(writer_.variable(fmt::format("{}[{}]", before_, id)));
         if (!context_.has_packs()) exchanges_.combine(scan_, row_, false, names);
         return names;
     }
 
     void post(std::vector<std::string> totals, bool with_earlier_groups) {
-        const std::vector<std::string> earlier = with_earlier_groups ? all_before() : std::vector<std::string>{};
+        const std::vector<std::string> earlier =
+            with_earlier_groups ? all_before() : std::vector<std::string>{};
         for (std::size_t id = 0; id < earlier.size(); ++id)
             totals[id] = combine_tree(writer_, scan_, {earlier[id], totals[id]});
         const std::string array = array_of(totals);
@@ -105,7 +110,8 @@ private:
 
 void print_ticket(const Kernel& kernel, const Variant& variant, Writer& writer) {
     writer.require("chain.hpp");
-    const std::string board = board_of(kernel, *std::ranges::find(kernel.body, ir::Op::scan, &Kernel::Step::op));
+    const std::string board =
+        board_of(kernel, *std::ranges::find(kernel.body, ir::Op::scan, &Kernel::Step::op));
     if (variant.pack > 1) {
         writer.line("const ix group = hf::count_up({});", board);
     } else {

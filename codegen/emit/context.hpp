@@ -37,7 +37,9 @@ struct Context {
     }
 
     /// The runs beyond whose ends an operand must not be touched.
-    RunMask bounded_runs(int operand) const { return addressed_runs(operand) & ~variant.accesses[operand].folded; }
+    RunMask bounded_runs(int operand) const {
+        return addressed_runs(operand) & ~variant.accesses[operand].folded;
+    }
 };
 
 inline std::string_view register_name(DataType type) {

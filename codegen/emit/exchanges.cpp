@@ -27,7 +27,8 @@ std::string Exchanges::shared_region(const ir::Instruction& step, int offset) co
 }
 
 std::string Exchanges::next_group_region(const ir::Instruction& step) {
-    return shared_region(step, context_.variant.staging_bytes + group_turns_++ % 2 * context_.variant.combine_bytes);
+    return shared_region(
+        step, context_.variant.staging_bytes + group_turns_++ % 2 * context_.variant.combine_bytes);
 }
 
 void Exchanges::combine_batch(const ir::Instruction& step, RunMask runs, bool first_lane_only,
@@ -49,10 +50,11 @@ void Exchanges::combine_batch(const ir::Instruction& step, RunMask runs, bool fi
         }
         if (!is_clustered) continue;
         const int turn = cluster_turns_++;
-        writer.line(
-            "hf::combine_groups<{}, {}, {}>({}, {}, mailboxes, {});", shape, variant.cluster, turn, array,
-            shared_region(step, variant.staging_bytes + 2 * variant.combine_bytes + turn % 2 * variant.cluster_bytes),
-            context_.math.text(context_.tile.group(run)));
+        writer.line("hf::combine_groups<{}, {}, {}>({}, {}, mailboxes, {});", shape, variant.cluster, turn,
+                    array,
+                    shared_region(step, variant.staging_bytes + 2 * variant.combine_bytes +
+                                            turn % 2 * variant.cluster_bytes),
+                    context_.math.text(context_.tile.group(run)));
     }
 }
 
@@ -82,7 +84,8 @@ std::vector<std::string> Exchanges::scan(const ir::Instruction& step, int run, c
     int stride = 1;
     for (int faster = 0; faster < run; ++faster) stride *= variant.runs[faster].factors.lanes;
     const int count = variant.runs[run].factors.lanes;
-    const std::string shape = fmt::format("hf::Combiner::{}, {}, {}, {}", combiner(step), stride, count, variant.lanes);
+    const std::string shape =
+        fmt::format("hf::Combiner::{}, {}, {}, {}", combiner(step), stride, count, variant.lanes);
 
     std::vector before(totals.size(), identity);
     for (std::size_t first = 0; first < totals.size(); first += variant.combine_batch) {

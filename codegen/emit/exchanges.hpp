@@ -20,7 +20,8 @@ public:
 
     /// Replaces each total by that of all lanes along the runs. With `first_lane_only`, other lanes get
     /// noise.
-    void combine(const ir::Instruction& step, RunMask runs, bool first_lane_only, std::span<std::string> totals);
+    void combine(const ir::Instruction& step, RunMask runs, bool first_lane_only,
+                 std::span<std::string> totals);
 
     /// Replaces each total by that of all lanes along the run, and gives those of the lanes before this one.
     std::vector<std::string> scan(const ir::Instruction& step, int run, const std::string& identity,
@@ -29,7 +30,7 @@ public:
     /// Prints `body`, after which shared memory may be used as it was at the start of it.
     void repeatable(const std::function<void()>& body);
 
-/// The same for a body that a whole group may skip.
+    /// The same for a body that a whole group may skip.
     void optional(const std::function<void()>& body);
 
 private:

@@ -11,7 +11,8 @@ using ir::Op;
 
 MergePrinter::MergePrinter(const Context& context, const Kernel::Step& leader)
     : context_(context),
-      merge_(*ir::find_reducer(leader.reducer), leader.type, context.kernel.body[leader.operands.back()].type) {}
+      merge_(*ir::find_reducer(leader.reducer), leader.type,
+             context.kernel.body[leader.operands.back()].type) {}
 
 FieldNames MergePrinter::empty() const {
     FieldNames fields;
@@ -39,14 +40,17 @@ std::size_t MergePrinter::print_round(std::size_t first, Names& names, const Acr
             combined.push_back(combine_tree(context_.writer, kind, std::move(terms)));
         }
     }
-    if (across) across(kind, std::ranges::count(std::span(steps).subspan(end), Op::reduce, &ir::Instruction::op) == 0, combined);
+    if (across)
+        across(kind, std::ranges::count(std::span(steps).subspan(end), Op::reduce, &ir::Instruction::op) == 0,
+               combined);
     for (std::size_t id = 0; id < combined.size(); ++id) {
         for (auto& total : names[id % names.size()]) total.push_back(combined[id]);
     }
     return end;
 }
 
-std::vector<FieldNames> MergePrinter::merge(const std::vector<std::vector<FieldNames>>& sets, const Across& across) const {
+std::vector<FieldNames> MergePrinter::merge(const std::vector<std::vector<FieldNames>>& sets,
+                                            const Across& across) const {
     Names names;
     for (const auto& set : sets) names.emplace_back(set.size());
     for (std::size_t next = 0; next < merge_.steps.size();) {

@@ -19,7 +19,8 @@ public:
     using Across = std::function<void(const ir::Instruction&, bool, std::span<std::string>)>;
 
     /// Merges each set of totals into one. The sets go through the rounds together, and so share exchanges.
-    std::vector<FieldNames> merge(const std::vector<std::vector<FieldNames>>& sets, const Across& across = {}) const;
+    std::vector<FieldNames> merge(const std::vector<std::vector<FieldNames>>& sets,
+                                  const Across& across = {}) const;
 
 private:
     using Names = std::vector<std::vector<std::vector<std::string>>>;  // by set, by total, then by step

@@ -18,11 +18,13 @@ std::string Loads::padded_value(int operand, const Element& element) {
     first[0] -= element[0] % context_.tile.factors(0).vector;
     const Condition is_live = context_.tile.is_inside(first, context_.bounded_runs(operand));
     Index row = IndexMath::of(access.offset);
-    if (is_live != never) row = row + context_.tile.offset(access.runs, first) + indexed(operand, first, index).offset;
+    if (is_live != never)
+        row = row + context_.tile.offset(access.runs, first) + indexed(operand, first, index).offset;
     if (context_.has_packs()) {
         writer.require("border_packs.hpp");
         // A lane with no element reads the first row.
-        const std::string address = context_.address(operand, math.choose(is_live, row, IndexMath::of(access.offset)));
+        const std::string address =
+            context_.address(operand, math.choose(is_live, row, IndexMath::of(access.offset)));
         const std::string start = math.signed_text(border.raw(element));
         return writer.let("{}::decode(hf::load_padded<{}>({}, {}, {}))", codec, border.rule(), address, start,
                           math.signed_text(border.length()));
@@ -30,8 +32,8 @@ std::string Loads::padded_value(int operand, const Element& element) {
 
     const Border::Stretch stretch = border.stretch(element, width);
     const std::string aligned = writer.let("hf::is_aligned<{}>({})", width, context_.address(operand, 0));
-    const std::string words =
-        writer.let("hf::load<{}>({}, {}, {})", width, context_.address(operand, row + stretch.start), aligned, is_live);
+    const std::string words = writer.let("hf::load<{}>({}, {}, {})", width,
+                                         context_.address(operand, row + stretch.start), aligned, is_live);
     std::string inside = decoded(operand, words, stretch.place);
     const Condition is_inside = border.is_served_by_stretch() ? Condition(always) : border.is_inside(element);
     if (is_inside == always) return inside;

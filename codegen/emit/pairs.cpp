@@ -11,12 +11,15 @@ namespace {
 using enum PointwiseMode;
 
 // Their formulas are mostly sums and products, and need no more than amd_pair.hpp has.
-constexpr std::array paired_modes = {ADD, ADD_SQUARE, ERF, EXP, GELU_APPROX_TANH_BWD, GELU_APPROX_TANH_FWD, GELU_BWD,
-    GELU_FWD, MUL, SIGMOID_BWD, SIGMOID_FWD, SOFTPLUS_BWD, SOFTPLUS_FWD, SUB, SWISH_BWD, SWISH_FWD, TANH_BWD, TANH_FWD};
+constexpr std::array paired_modes = {
+    ADD,       ADD_SQUARE, ERF,         EXP,         GELU_APPROX_TANH_BWD, GELU_APPROX_TANH_FWD, GELU_BWD,
+    GELU_FWD,  MUL,        SIGMOID_BWD, SIGMOID_FWD, SOFTPLUS_BWD,         SOFTPLUS_FWD,         SUB,
+    SWISH_BWD, SWISH_FWD,  TANH_BWD,    TANH_FWD};
 
 }  // namespace
 
-std::optional<std::string> compute_pair(const Context& context, Values& values, int step, const Element& element) {
+std::optional<std::string> compute_pair(const Context& context, Values& values, int step,
+                                        const Element& element) {
     const Kernel::Step& own = context.kernel.body[step];
     if (!context.variant.amd.packed_float || own.op != ir::Op::mode || own.type != DataType::FLOAT ||
         std::ranges::count(paired_modes, own.mode) == 0)
@@ -37,7 +40,8 @@ std::optional<std::string> compute_pair(const Context& context, Values& values, 
         const ModeInfo& mode = *find_mode(own.mode);
         context.writer.require(mode.header);
         context.writer.require("amd_pair.hpp");
-        const std::string results = context.writer.let("HF_IN_PAIRS(hf::op::{}, {})", mode.name, fmt::join(pairs, ", "));
+        const std::string results =
+            context.writer.let("HF_IN_PAIRS(hf::op::{}, {})", mode.name, fmt::join(pairs, ", "));
         values.define(step, first, results + ".x");
         values.define(step, second, results + ".y");
         return values.at(step, element);

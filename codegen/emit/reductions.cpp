@@ -40,9 +40,11 @@ Accumulators::Accumulators(const Context& context, Values& values, const std::ve
         if (own.is_follower()) continue;
         if (own.has_fields()) merges_.try_emplace(step, context, own);
         const int levels = rounds_sums(own) ? context.variant.sum_levels : 1;
-        for (const Element& element : context.tile.elements(values.varies(step) & ~values.reduced_runs(step))) {
+        for (const Element& element :
+             context.tile.elements(values.varies(step) & ~values.reduced_runs(step))) {
             Total& total = totals_.emplace_back(Total{step, element});
-            total.identity = own.has_fields() ? merges_.at(step).empty() : FieldNames{values.at(own.operands[1], element)};
+            total.identity =
+                own.has_fields() ? merges_.at(step).empty() : FieldNames{values.at(own.operands[1], element)};
             while (is_looped && std::ssize(total.levels) < levels) {
                 FieldNames& level = total.levels.emplace_back();
                 for (const std::string& field : total.identity) level.push_back(writer.variable(field));
@@ -66,9 +68,11 @@ FieldNames Accumulators::term(const Total& total, const Element& element) {
         if (context_.has_packs() && has_run(runs, 0) && tile.has_partial_vectors(0)) {
             const Index room = tile.extent(0) - tile.position(0, element);
             if (room.least() < context_.variant.pack)
-                value = writer.let("hf::keep_first({}, {}, {})", context_.math.signed_text(room), value, identity);
+                value = writer.let("hf::keep_first({}, {}, {})", context_.math.signed_text(room), value,
+                                   identity);
         }
-        fields.push_back(is_inside == always ? value : writer.let("{} ? {} : {}", is_inside, value, identity));
+        fields.push_back(is_inside == always ? value
+                                             : writer.let("{} ? {} : {}", is_inside, value, identity));
     }
     return fields;
 }
@@ -109,7 +113,8 @@ std::vector<std::string> Accumulators::so_far() {
     Writer& writer = context_.writer;
     std::vector<std::string> names;
     for (const Total& total : totals_)
-        names.push_back(combine_tree(writer, context_.kernel.body[total.step], snapshot(writer, first_fields(total.levels))));
+        names.push_back(combine_tree(writer, context_.kernel.body[total.step],
+                                     snapshot(writer, first_fields(total.levels))));
     return names;
 }
 
@@ -124,7 +129,8 @@ void Accumulators::carry() {
             const FieldNames& lower = total.levels[level - 1];
             const FieldNames& upper = total.levels[level];
             if (const auto fields = merges_.find(total.step); fields != merges_.end()) {
-                assign(writer, upper, fields->second.merge({{snapshot(writer, lower), snapshot(writer, upper)}})[0]);
+                assign(writer, upper,
+                       fields->second.merge({{snapshot(writer, lower), snapshot(writer, upper)}})[0]);
                 assign(writer, lower, total.identity);
             } else {
                 writer.line("{0} += {1}, {1} = {2};", upper[0], lower[0], total.identity[0]);
@@ -134,10 +140,12 @@ void Accumulators::carry() {
     for (int level = 1; level < context_.variant.sum_levels; ++level) writer.close();
 }
 
-std::vector<std::string> Accumulators::combine_plain(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only) {
+std::vector<std::string> Accumulators::combine_plain(std::span<const Total> totals, Exchanges& exchanges,
+                                                     bool first_lane_only) {
     const Kernel::Step& step = context_.kernel.body[totals[0].step];
     std::vector<std::string> names;
-    for (const Total& total : totals) names.push_back(combine_tree(context_.writer, step, first_fields(total.levels)));
+    for (const Total& total : totals)
+        names.push_back(combine_tree(context_.writer, step, first_fields(total.levels)));
     exchanges.combine(step, values_.reduced_runs(totals[0].step), first_lane_only, names);
     return names;
 }

@@ -22,7 +22,9 @@ public:
     // For a scan, which must be the only step. There is a name for each of the lane's rows.
 
     /// The totals of all the lanes along the row.
-    std::vector<std::string> combined(Exchanges& exchanges) { return combine_plain(totals_, exchanges, false); }
+    std::vector<std::string> combined(Exchanges& exchanges) {
+        return combine_plain(totals_, exchanges, false);
+    }
     /// The lane's own totals at this point of the loop.
     std::vector<std::string> so_far();
     /// Adds these in place of a tile.
@@ -33,13 +35,15 @@ private:
         int step = 0;
         Element element;
         FieldNames identity;
-        std::vector<FieldNames> levels;  // without a loop, a total with several fields keeps all its terms here
+        std::vector<FieldNames>
+            levels;  // without a loop, a total with several fields keeps all its terms here
     };
 
     FieldNames term(const Total& total, const Element& element);
     void add_terms(Total& total, std::vector<FieldNames> terms);
     void carry();
-    std::vector<std::string> combine_plain(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only);
+    std::vector<std::string> combine_plain(std::span<const Total> totals, Exchanges& exchanges,
+                                           bool first_lane_only);
     void finish_fields(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only);
 
     const Context& context_;

@@ -39,7 +39,9 @@ Scan::Stretch Scan::scan_stretch(Element first) {
     if (context_.has_packs() && run_ == 0) {
         context_.writer.require("scan_pack.hpp");
         const std::string pack = term(first);
-        return {{first}, {context_.writer.let("hf::scan_pack<hf::Combiner::{}>({}, {})", combiner(own_), pack, identity_)}};
+        return {{first},
+                {context_.writer.let("hf::scan_pack<hf::Combiner::{}>({}, {})", combiner(own_), pack,
+                                     identity_)}};
     }
     Stretch stretch;
     for (int place = 0; place < context_.tile.factors(run_).vector; ++place, ++first[run_]) {
@@ -61,20 +63,23 @@ void Scan::print_tile() {
     for (Element element : rows) {
         for (int unrolled = 0; unrolled < factors.unroll; ++unrolled, element[run_] += factors.vector) {
             const std::string& last = stretches.emplace_back(scan_stretch(element)).scanned.back();
-            totals.push_back(context_.has_packs() && run_ == 0 ? context_.writer.let("hf::splat_last({})", last) : last);
+            totals.push_back(
+                context_.has_packs() && run_ == 0 ? context_.writer.let("hf::splat_last({})", last) : last);
         }
     }
     std::vector<std::string> before(totals.size());
     if (factors.lanes > 1) before = exchanges_.scan(own_, run_, identity_, totals);
 
-    const std::vector<std::string> carried = is_looped_ ? carried_.so_far() : std::vector<std::string>(rows.size());
+    const std::vector<std::string> carried =
+        is_looped_ ? carried_.so_far() : std::vector<std::string>(rows.size());
     std::vector<std::string> tile_totals(rows.size());
     for (std::size_t id = 0; id < stretches.size(); ++id) {
         const std::size_t row = id / factors.unroll;
         const std::string base = combine(earlier_.empty() ? "" : earlier_[row], carried[row]);
         const std::string start = combine(base, combine(tile_totals[row], before[id]));
         for (std::size_t place = 0; place < stretches[id].elements.size(); ++place)
-            values_.define(step_, stretches[id].elements[place], combine(start, stretches[id].scanned[place]));
+            values_.define(step_, stretches[id].elements[place],
+                           combine(start, stretches[id].scanned[place]));
         tile_totals[row] = combine(tile_totals[row], totals[id]);
     }
     if (is_looped_) carried_.add(tile_totals);

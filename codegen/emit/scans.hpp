@@ -10,7 +10,8 @@ public:
     /// Declares what carries the scan from one tile to the next.
     Scan(const Context& context, Values& values, Exchanges& exchanges, int step);
 
-    /// Posts the totals of a chained group, one for each of the lane's rows, and starts where those before it end.
+    /// Posts the totals of a chained group, one for each of the lane's rows, and starts where those before it
+    /// end.
     void follow(const std::vector<std::string>& totals);
 
     /// Defines the step's values in the present tile.

@@ -117,16 +117,19 @@ private:
             const std::string where = address(element, tile_.offset(access_.runs, element));
             const std::string function = update_function(context_, store_.operand, is_pack ? "pack" : "one");
             if (is_pack) {
-                writer_.line("if ({}) {}({}, {}, {});", writes, function, where, value, math_.signed_text(room(element)));
+                writer_.line("if ({}) {}({}, {}, {});", writes, function, where, value,
+                             math_.signed_text(room(element)));
             } else {
-                writer_.line("{}({}, {}, {}{});", function, where, value, pack > 1 ? fmt::format("{}, ", lane) : "", writes);
+                writer_.line("{}({}, {}, {}{});", function, where, value,
+                             pack > 1 ? fmt::format("{}, ", lane) : "", writes);
             }
         }
     }
 
     /// The elements of a pack that are inside the first run, or more.
     Index room(const Element& element) {
-        return tile_.has_partial_vectors(0) ? tile_.extent(0) - tile_.position(0, element) : context_.variant.pack;
+        return tile_.has_partial_vectors(0) ? tile_.extent(0) - tile_.position(0, element)
+                                            : context_.variant.pack;
     }
 
     bool write_whole_pack(const Element& element) {

@@ -6,7 +6,8 @@
 namespace hipfuse::emit {
 
 /// Prints a literal, a mode or a select, and gives the name of its value.
-std::string print_operation(const Context& context, const ir::Instruction& own, std::span<const std::string> operands);
+std::string print_operation(const Context& context, const ir::Instruction& own,
+                            std::span<const std::string> operands);
 
 /// Prints the body's steps, each once for every element that can tell it from another.
 class Values {

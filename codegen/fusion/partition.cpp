@@ -20,7 +20,11 @@ public:
           stored_in_(graph.values.size(), INT32_MAX) {}
 
     std::vector<Group> run() && {
-        for (int id = 0; id < std::ssize(graph_.outputs); ++id) request_output(id);
+        std::vector<int> checks;
+        for (int id = 0; id < std::ssize(graph_.outputs); ++id) {
+            const ir::Spill* spill = graph_.find_spill(graph_.outputs[id].tensor);
+            spill != nullptr && spill->is_status ? checks.push_back(id) : request_output(id);
+        }
         for (int id = static_cast<int>(graph_.values.size()); id-- > 0;) {
             const ir::Value& value = graph_.values[id];
             if (value.is_reduction()) first_wanted_[id] = stages_.places[id].stage;
@@ -29,6 +33,7 @@ public:
             }
         }
 
+        for (const int id : checks) request_check(id);
         std::vector<Group> groups;
         while (!requests_.empty()) {
             auto last = requests_.extract(std::prev(requests_.end()));
@@ -64,6 +69,17 @@ private:
         requests_[stage].push_back(request);
         first_wanted_[output.value] = std::min(first_wanted_[output.value], stage);
         if (!output.is_base) stored_in_[output.value] = std::min(stored_in_[output.value], stage);
+    }
+
+    /// The check of an index waits for the first kernel that tests its range anyway.
+    void request_check(int id) {
+        const int value = graph_.outputs[id].value;
+        Place& place = stages_.places[value];
+        const int test = graph_.values[value].operands[0];
+        const bool is_in_last_chunk = stages_.places[test].chunk == stages_.places.back().chunk;
+        if (first_wanted_[test] != INT32_MAX && first_wanted_[test] > place.stage && is_in_last_chunk)
+            place = {first_wanted_[test], {}, place.chunk};
+        request_output(id);
     }
 
     void request_workspace(int value) {
@@ -150,7 +166,7 @@ private:
         }
         const bool is_stored = stored_in_[value] < group.stage;
         if (!is_stored && first_wanted_[value] != place.stage) return false;  // no earlier kernel computes it
-        return (is_stored ? 1 : 2) * bytes_of(value) < bytes_behind(value);
+        return (is_stored ? bytes_of(value) : 2 * bytes_of(value) + least_saving) < bytes_behind(value);
     }
 
     void collect(Group& group) {
@@ -173,7 +189,8 @@ private:
         std::ranges::reverse(group.computed);
     }
 
-    static constexpr int max_roots = 96;  // many outputs of one value escape the budget of a chunk
+    static constexpr double least_saving = 1024;  // bytes, for a value to be worth a place in the workspace
+    static constexpr int max_roots = 96;          // many outputs of one value escape the budget of a chunk
 
     const ir::Graph& graph_;
     Stages stages_;

@@ -37,9 +37,11 @@ Value unflattened(Builder& builder, Value table, const ScatterOp& op, const Exte
 
 }  // namespace
 
-Value add_in_fixed_point(Builder& builder, const ScatterOp& op, Value base, Value index, Value values, T type) {
+Value add_in_fixed_point(Builder& builder, const ScatterOp& op, Value base, Value index, Value values,
+                         T type) {
     if (!builder.symbols().is_at_most(builder.shape(values)[op.axis], most_terms))
-        fail(ErrorCode::GRAPH_NOT_SUPPORTED, "a deterministic scatter adds at most 2^31 - 1 values along its axis");
+        fail(ErrorCode::GRAPH_NOT_SUPPORTED,
+             "a deterministic scatter adds at most 2^31 - 1 values along its axis");
     const Extents shape = builder.shape(base);
     Extents flat = shape;
     for (const std::int64_t axis : op.inner_axes) flat[op.axis] *= std::exchange(flat[axis], 1);
@@ -49,7 +51,8 @@ Value add_in_fixed_point(Builder& builder, const ScatterOp& op, Value base, Valu
     const auto combined = [&](R combine, Value terms, OutOfRange out_of_range = OutOfRange::SKIP) {
         const T own = builder.type(terms);
         const Value zero = builder.literal(std::int64_t{0}, own);
-        return builder.add(ScatterOp{op.axis, out_of_range, false, combine}, {terms, index, zero}, own, own, flat);
+        return builder.add(ScatterOp{op.axis, out_of_range, false, combine}, {terms, index, zero}, own, own,
+                           flat);
     };
     const bool is_double = type == T::DOUBLE;
     const auto power_of_two_below = [&](Value x) {
@@ -66,7 +69,8 @@ Value add_in_fixed_point(Builder& builder, const ScatterOp& op, Value base, Valu
     const Value is_finite = math(M::CMP_LT, magnitude, number(std::numeric_limits<double>::infinity()));
     const Value zero = number(0);
     const Value unbounded = combined(R::ADD, builder.select(is_finite, zero, values, type), op.out_of_range);
-    const Value scale = power_of_two_below(combined(R::MAX, builder.select(is_finite, magnitude, zero, type)));
+    const Value scale =
+        power_of_two_below(combined(R::MAX, builder.select(is_finite, magnitude, zero, type)));
 
     const Value own_scale = builder.add(GatherOp{op.axis, OutOfRange::SKIP}, {scale, index}, type, type);
     Value rest = math(M::DIV, builder.select(is_finite, values, zero, type), own_scale);

@@ -25,8 +25,8 @@ Builder::Value index_by(Builder& builder, Builder::Value x, const Builder::Value
 // broadcast to that result's shape.
 
 /// `Builder::gather`
-Builder::Value scatter_onto(Builder& builder, Builder::Value base, Builder::Value index, Builder::Value values,
-                            std::int64_t axis, const ScatterOptions& options = {});
+Builder::Value scatter_onto(Builder& builder, Builder::Value base, Builder::Value index,
+                            Builder::Value values, std::int64_t axis, const ScatterOptions& options = {});
 
 /// `take_along_axis`
 Builder::Value put_along_axis(Builder& builder, Builder::Value base, Builder::Value index,

@@ -24,18 +24,21 @@ Value pad_axis(Builder& builder, Value x, const PadOp& op, const Extent& length,
 Value triangle(Builder& builder, Value x, M keeps, const Extent& diagonal) {
     const Extents shape = builder.shape(x);
     if (shape.size() < 2)
-        fail(ErrorCode::INVALID_VALUE, "a triangle needs two axes, but the shape is {}", describe(builder.hints(shape)));
+        fail(ErrorCode::INVALID_VALUE, "a triangle needs two axes, but the shape is {}",
+             describe(builder.hints(shape)));
     const Extents matrix(shape.end() - 2, shape.end());
     const Coordinates math(builder, greatest_of(matrix[0], matrix[1]));
     const Value column = math.along(matrix, 1);
     const Value offset = math(M::SUB, column, math.along(matrix, 0));
-    const Value is_kept = math(keeps, offset, Coordinates(builder, greatest_of(diagonal, -diagonal)).number(diagonal));
+    const Value is_kept =
+        math(keeps, offset, Coordinates(builder, greatest_of(diagonal, -diagonal)).number(diagonal));
     return builder.select(is_kept, x, zero_like(builder, x), builder.type(x));
 }
 
 }  // namespace
 
-Value pad(Builder& builder, Value x, std::span<const PadWidth> widths, PadMode mode, std::optional<Value> fill) {
+Value pad(Builder& builder, Value x, std::span<const PadWidth> widths, PadMode mode,
+          std::optional<Value> fill) {
     const Extents shape = builder.shape(x);
     if (widths.size() != shape.size()) {
         fail(ErrorCode::INVALID_VALUE, "the shape {} needs {} widths, not {}", describe(builder.hints(shape)),
@@ -67,9 +70,13 @@ Value roll(Builder& builder, Value x, const Extent& shift, std::int64_t axis) {
     return pad_axis(builder, x, {axis, before, PadMode::WRAP}, length, {});
 }
 
-Value tril(Builder& builder, Value x, const Extent& diagonal) { return triangle(builder, x, M::CMP_LE, diagonal); }
+Value tril(Builder& builder, Value x, const Extent& diagonal) {
+    return triangle(builder, x, M::CMP_LE, diagonal);
+}
 
-Value triu(Builder& builder, Value x, const Extent& diagonal) { return triangle(builder, x, M::CMP_GE, diagonal); }
+Value triu(Builder& builder, Value x, const Extent& diagonal) {
+    return triangle(builder, x, M::CMP_GE, diagonal);
+}
 
 Value assign_slice(Builder& builder, Value base, std::span<const AxisSlice> slices, Value values) {
     const Extents shape = builder.shape(base);
@@ -101,7 +108,8 @@ Value assign_slice(Builder& builder, Value base, std::span<const AxisSlice> slic
         Value is_written = math.is_below(beyond, (slice.count - 1) * slice.step + 1);
         if (slice.step > 1) {
             const Value place = math(M::DIV, beyond, math.number(slice.step));
-            is_written = math.both(is_written, math(M::CMP_EQ, math(M::MUL, place, math.number(slice.step)), beyond));
+            is_written =
+                math.both(is_written, math(M::CMP_EQ, math(M::MUL, place, math.number(slice.step)), beyond));
             if (own[axis] != 1) values = builder.gather({axis, OutOfRange::SKIP}, values, place);
         } else if (own[axis] != 1) {
             values = pad_axis(builder, values, {axis, slice.start, PadMode::CONSTANT}, shape[axis], {});
@@ -109,7 +117,8 @@ Value assign_slice(Builder& builder, Value base, std::span<const AxisSlice> slic
         mask = mask ? math.both(*mask, is_written) : is_written;
     }
     const T type = builder.type(base);
-    return mask ? builder.select(*mask, values, base, type) : builder.broadcast_to(builder.convert(values, type), shape);
+    return mask ? builder.select(*mask, values, base, type)
+                : builder.broadcast_to(builder.convert(values, type), shape);
 }
 
 }  // namespace hipfuse

@@ -111,7 +111,8 @@ public:
         }
         for (const std::int64_t axis : op.inner_axes) {
             check_axis(axis, given_);
-            if (axis == op.axis || std::ranges::count(op.inner_axes, axis) > 1 || !stretches_to(symbols_, written[axis], 1))
+            if (axis == op.axis || std::ranges::count(op.inner_axes, axis) > 1 ||
+                !stretches_to(symbols_, written[axis], 1))
                 refuse("its inner axis {} must be named once, and have 1 in the values and the index", axis);
         }
         if (inputs_.size() > 2) check_broadcasts(symbols_, inputs_[2], given_);
@@ -128,7 +129,8 @@ public:
         if (op.mode == PadMode::CONSTANT) {
             check_broadcasts(symbols_, inputs_[1], given_);
         } else if (symbols_.hint(given_[op.axis]) > 0 && !symbols_.is_at_most(1, inputs_[0][op.axis])) {
-            refuse("only a constant can pad axis {} of the shape {}, which is empty", op.axis, text(inputs_[0]));
+            refuse("only a constant can pad axis {} of the shape {}, which is empty", op.axis,
+                   text(inputs_[0]));
         }
         return given_;
     }

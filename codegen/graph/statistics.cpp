@@ -33,7 +33,8 @@ private:
 
 }  // namespace
 
-Value variance(Builder& builder, Value x, const Dims& axes, bool keeps_axes, double correction, DataType type) {
+Value variance(Builder& builder, Value x, const Dims& axes, bool keeps_axes, double correction,
+               DataType type) {
     const Value plain = builder.reduce({R::VAR}, x, axes, keeps_axes, type, type);
     if (correction == 0) return plain;
     const Extents shape = builder.shape(x);

@@ -6,8 +6,8 @@
 namespace hipfuse {
 
 /// The sum of the squared deviations over the count less `correction`, which is taken as 0 if it is negative.
-Builder::Value variance(Builder& builder, Builder::Value x, const Dims& axes, bool keeps_axes, double correction,
-                        DataType type);
+Builder::Value variance(Builder& builder, Builder::Value x, const Dims& axes, bool keeps_axes,
+                        double correction, DataType type);
 
 /// What a norm needs. The mean and the variance, which divides by the count, keep their axes.
 struct Centred {
@@ -16,8 +16,8 @@ struct Centred {
     Builder::Value variance;
 };
 
-/// In two rounds of sums, like the plain formula. But the error of the deviations follows their spread, not the
-/// mean, and those of equal values are 0.
+/// In two rounds of sums, like the plain formula. But the error of the deviations follows their spread, not
+/// the mean, and those of equal values are 0.
 Centred centre(Builder& builder, Builder::Value x, const Dims& axes, DataType type);
 
 }  // namespace hipfuse

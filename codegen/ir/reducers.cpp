@@ -51,13 +51,17 @@ struct ScaledSquares {
         const int ratio = m(M::MUL, {own[0], inverse});
         return {m.bitcast(scale, m.type()), m.across(M::ADD, m(M::MUL, {m(M::MUL, {own[1], ratio}), ratio}))};
     }
-    static int finish(FieldMaker& m, const Fields& total) { return m(M::MUL, {total[0], m(M::SQRT, {total[1]})}); }
+    static int finish(FieldMaker& m, const Fields& total) {
+        return m(M::MUL, {total[0], m(M::SQRT, {total[1]})});
+    }
 };
 
 /// A pivot, the count, and the sums of the deviations from the pivot and of their squares. The pivot is the
 /// rounded mean, so little cancels; the sum of the deviations keeps what that rounding lost.
 struct Moments {
-    static Fields empty(FieldMaker& m) { return {m.number(-infinity), m.number(0), m.number(0), m.number(0)}; }
+    static Fields empty(FieldMaker& m) {
+        return {m.number(-infinity), m.number(0), m.number(0), m.number(0)};
+    }
     static Fields start(FieldMaker& m, int element, int /*position*/) {
         return {element, m.number(1), m.number(-0.0), m.number(-0.0)};  // adding -0 compiles to nothing
     }
@@ -65,7 +69,9 @@ struct Moments {
         const auto distance_from = [&](int pivot) {
             return m.select({m(M::CMP_EQ, {own[1], m.number(0)}), m.number(0), m(M::SUB, {own[0], pivot})});
         };
-        const auto deviations_at = [&](int distance) { return m(M::ADD, {own[2], m(M::MUL, {own[1], distance})}); };
+        const auto deviations_at = [&](int distance) {
+            return m(M::ADD, {own[2], m(M::MUL, {own[1], distance})});
+        };
 
         // Taken about one of the pivots, the mean of equal values is exact.
         const int highest = m.across(M::MAX, own[0]);
@@ -84,8 +90,9 @@ struct Moments {
         const int offset = m(M::DIV, {total[2], total[1]});
         const int variance = m(M::SUB, {m(M::DIV, {total[3], total[1]}), m(M::MUL, {offset, offset})});
         // About a finite mean, only squares that overflowed can leave a NaN.
-        const int has_overflowed = m(M::LOGICAL_AND, {m(M::CMP_NEQ, {variance, variance}),
-                                                      m(M::CMP_LT, {m(M::ABS, {total[0]}), m.number(infinity)})});
+        const int has_overflowed = m(
+            M::LOGICAL_AND,
+            {m(M::CMP_NEQ, {variance, variance}), m(M::CMP_LT, {m(M::ABS, {total[0]}), m.number(infinity)})});
         return m.select({has_overflowed, m.number(infinity), m(M::MAX, {variance, m.number(0)})});
     }
 };
@@ -100,7 +107,9 @@ struct Exponentials {
         const int finite = m(M::MIN, {m(M::MAX, {greatest, m.number(-largest)}), m.number(largest)});
         return {greatest, m.across(M::ADD, m(M::MUL, {own[1], m(M::EXP, {m(M::SUB, {own[0], finite})})}))};
     }
-    static int finish(FieldMaker& m, const Fields& total) { return m(M::ADD, {total[0], m(M::LOG, {total[1]})}); }
+    static int finish(FieldMaker& m, const Fields& total) {
+        return m(M::ADD, {total[0], m(M::LOG, {total[1]})});
+    }
 };
 
 template <class Formulas>
@@ -109,8 +118,8 @@ constexpr Reducer row(R mode, int fields, int cost) {
 }
 
 constexpr std::array reducer_table{
-    row<ScaledSquares>(R::NORM2, 2, 4),   row<Extreme<M::MAX>>(R::ARGMAX, 2, 5),
-    row<Extreme<M::MIN>>(R::ARGMIN, 2, 5), row<Moments>(R::VAR, 4, 7),
+    row<ScaledSquares>(R::NORM2, 2, 4),     row<Extreme<M::MAX>>(R::ARGMAX, 2, 5),
+    row<Extreme<M::MIN>>(R::ARGMIN, 2, 5),  row<Moments>(R::VAR, 4, 7),
     row<Exponentials>(R::LOGSUMEXP, 2, 10),
 };
 
@@ -151,7 +160,8 @@ Merge::Merge(const Reducer& reducer, T type, T index_type) {
     empty = reducer.empty(fields);
     Fields own;
     for (int field = 0; field < reducer.fields; ++field)
-        own.push_back(maker.add({.op = Op::load, .type = maker.graph().values[empty[field]].type, .buffer = field}, 0));
+        own.push_back(
+            maker.add({.op = Op::load, .type = maker.graph().values[empty[field]].type, .buffer = field}, 0));
     results = reducer.merge(fields, own);
     for (const Value& value : maker.graph().values) steps.push_back(value.instruction());
 }

@@ -278,8 +278,8 @@ Scatters::Scatters(PieceTable& table) : table_(table), homes_(table.spec().tenso
         const int input = node->inputs.back();
         const bool is_lost = has_base || is_overwritten[node->output];
         const TensorSpec& own = spec.tensors[input];
-        if (!own.is_virtual || own.type != output.type ||
-            shape_of(own) != shape_of(output) || (is_lost && uses[input] > 1))
+        if (!own.is_virtual || own.type != output.type || shape_of(own) != shape_of(output) ||
+            (is_lost && uses[input] > 1))
             continue;
         homes_[input] = home;
         is_overwritten[input] = is_lost;

@@ -101,7 +101,8 @@ Schedule plan_pointwise(const Problem& problem) {
     const int widest = vector_width(problem);
     Reuse reuse = find_reuse(problem, widest);
     // An atomic access is of one element, so neighbouring lanes must share its sector.
-    if (std::ranges::any_of(geometry.operands, &Operand::is_combined)) return plan_elements(problem, reuse, widest);
+    if (std::ranges::any_of(geometry.operands, &Operand::is_combined))
+        return plan_elements(problem, reuse, widest);
     if (std::optional<Schedule> stencil = plan_stencil(problem)) return *std::move(stencil);
 
     // Vectors run over the flattened axes. Where the anchor's rows start out of step, each row is peeled.

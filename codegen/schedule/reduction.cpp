@@ -123,7 +123,8 @@ private:
         const double bytes =
             std::max(revisits() ? traffic_.per_point() : traffic_.loaded, 1.0) * vector * short_axis_;
         const int most = std::max((short_axis_ > 1 ? 64 : 32 * merge_factor()) / (vector * short_axis_), 1);
-        return std::clamp(power_of_two_above(std::llround(merge_factor() * bytes_in_flight / bytes)), 1, std::min(most, 16));
+        return std::clamp(power_of_two_above(std::llround(merge_factor() * bytes_in_flight / bytes)), 1,
+                          std::min(most, 16));
     }
 
     int resident_unroll(int vector) const {
@@ -189,7 +190,8 @@ private:
         const bool rows_are_few = rows <= target_.compute_units && (is_hosting_ || !is_split_);
         if (!revisits() || !fit_resident(row, vectors, rows_are_few)) {
             const int lanes = rows_are_few || revisits() ? resident_lanes(unroll * row.vector) : usual_lanes;
-            if (!fit(row, vectors, rows_are_few ? 1 : std::max(unroll * merge_factor() / 2, 1), 2 * unroll / merge_factor(), lanes)) {
+            if (!fit(row, vectors, rows_are_few ? 1 : std::max(unroll * merge_factor() / 2, 1),
+                     2 * unroll / merge_factor(), lanes)) {
                 row.lanes = lanes;
                 row.unroll = unroll;
                 // Fewer rows are then under way at once, so more of each is in cache when it is read again.

@@ -37,8 +37,8 @@ public:
           length_(geometry_.axes[axis_].extent.bound),
           kept_(axes_where(geometry_, &Geometry::Axis::is_row, false)) {
         const double bytes = std::max(traffic_of(geometry_).loaded, 4.0 * problem.body.accumulator_words);
-        held_ = static_cast<int>(std::bit_floor(
-            static_cast<unsigned>(std::max(std::min(held_bytes / bytes, 4096.0 / std::max(problem.body.cost, 1)), 1.0))));
+        held_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(
+            std::max(std::min(held_bytes / bytes, 4096.0 / std::max(problem.body.cost, 1)), 1.0))));
         widest_ = std::min({vector_width(problem), held_, 8});
     }
 
@@ -68,8 +68,10 @@ private:
     void add_rows(Factors row) {
         if (kept_.empty()) row.lanes = std::max(row.lanes, target_.wave_size);
         schedule_.add({axis_}, row);
-        const int for_group = static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(usual_lanes / 2 / row.lanes, 1))));
-        Factors across{std::max(std::min(for_group, power_of_two_above(extent(kept_))), target_.wave_size / row.lanes)};
+        const int for_group =
+            static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(usual_lanes / 2 / row.lanes, 1))));
+        Factors across{
+            std::max(std::min(for_group, power_of_two_above(extent(kept_))), target_.wave_size / row.lanes)};
         if (extent(kept_) * row.lanes >= std::int64_t{4} * target_.compute_units * target_.lanes_per_unit)
             across.unroll = std::clamp(held_ / 2 / row.per_lane(), 1, 4);
         schedule_.add(kept_, across);
@@ -77,13 +79,14 @@ private:
 
     void plan_rows() {
         Factors row{.vector = aligned_width(problem_, {0}, widest_)};
-        if (row.vector < widest_ && geometry_.operands[geometry_.anchor].strides[0].is(1) && length_ >= 8 * widest_)
+        if (row.vector < widest_ && geometry_.operands[geometry_.anchor].strides[0].is(1) &&
+            length_ >= 8 * widest_)
             row.vector = schedule_.peel = widest_;
         const std::int64_t vectors = ceil_div(length_ + std::max(schedule_.peel - 1, 0), row.vector);
         row.unroll = std::min(held_ / row.vector, 8);
         // A row's lanes first cover a line between them.
-        const std::int64_t lanes =
-            combinable_lanes(target_, std::max(ceil_div(vectors, row.unroll), std::min<std::int64_t>(vectors, 8)));
+        const std::int64_t lanes = combinable_lanes(
+            target_, std::max(ceil_div(vectors, row.unroll), std::min<std::int64_t>(vectors, 8)));
         row.lanes = lanes <= 2 * usual_lanes ? static_cast<int>(lanes) : usual_lanes;
         row.unroll = static_cast<int>(std::min<std::int64_t>(row.unroll, ceil_div(vectors, row.lanes)));
         add_rows(row);
@@ -102,11 +105,13 @@ private:
         Factors across{.vector = aligned_width(problem_, inner, widest_)};
         const int most_across = power_of_two_above(ceil_div(extent(inner), across.vector));
         const int vector_bytes = across.vector * traffic_of(geometry_).narrowest;
-        const int depth = static_cast<int>(std::min<std::int64_t>(std::min(held_ / across.vector, 16), length_));
+        const int depth =
+            static_cast<int>(std::min<std::int64_t>(std::min(held_ / across.vector, 16), length_));
 
         // Lanes go down the columns only if there are too few of those to keep memory busy.
         Factors down;
-        if (extent(kept_) / across.vector < std::int64_t{target_.compute_units} * target_.lanes_per_unit / 2) {
+        if (extent(kept_) / across.vector <
+            std::int64_t{target_.compute_units} * target_.lanes_per_unit / 2) {
             const int lanes = std::min({column_bytes / vector_bytes, most_across, usual_lanes / 4});
             down.lanes = std::min(usual_lanes / lanes, power_of_two_above(ceil_div(length_, depth)));
         }
@@ -126,7 +131,10 @@ private:
     void plan_loops() {
         const int pack = schedule_.pack = pack_width(problem_);
         const auto packs = [&](std::int64_t length, int most) {
-            return Factors{1, static_cast<int>(std::min<std::int64_t>(ceil_div(length, pack), problem_.body.cost < 48 ? most : 1)), pack};
+            return Factors{1,
+                           static_cast<int>(std::min<std::int64_t>(ceil_div(length, pack),
+                                                                   problem_.body.cost < 48 ? most : 1)),
+                           pack};
         };
         if (axis_ == 0 || problem_.body.is_batch_invariant) {
             schedule_.add({axis_}, packs(length_, 4));
@@ -146,8 +154,11 @@ private:
         const std::int64_t chains = count_groups(geometry_, schedule_);
         const std::int64_t loop = is_cpu ? ceil_div(cpu_link_elements, schedule_.runs[0].factors.span()) : 1;
         const std::int64_t links = ceil_div(length_, loop * row.factors.span());
-        const std::int64_t room = (problem_.body.board_words - ticket_words) / (chains * entry_words(problem_, schedule_));
-        if (chains >= std::int64_t{is_cpu ? 1 : 4} * target_.compute_units || links < least_chained_tiles || room < 2) return;
+        const std::int64_t room =
+            (problem_.body.board_words - ticket_words) / (chains * entry_words(problem_, schedule_));
+        if (chains >= std::int64_t{is_cpu ? 1 : 4} * target_.compute_units || links < least_chained_tiles ||
+            room < 2)
+            return;
 
         schedule_.chain_radix = std::max(row.factors.lanes, least_radix);
         row.loop = loop;

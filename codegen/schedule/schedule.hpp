@@ -50,7 +50,7 @@ struct Schedule {
     int pack = 1;           // elements of the first run in one SIMD value
     int peel = 0;           // the first run starts early, at a multiple of this many of the anchor's elements
     int cluster = 1;        // groups that share a row
-    int chain_radix = 0;  // if the groups along a scan's row form a chain
+    int chain_radix = 0;    // if the groups along a scan's row form a chain
 
     std::vector<Staging> stagings;
     std::vector<int> slabs;       // operands that are copied to or from shared memory as they lie

@@ -11,8 +11,8 @@ struct HandleAccess;
 
 /// A device and a stream on it. Copies share the device, and each has its own stream.
 ///
-/// On a GPU, an index out of range fails the next `execute`, `synchronize` or download with the handle or a copy of it.
-/// If there is none, it is printed when the last copy closes or the process exits.
+/// On a GPU, an index out of range fails the next `execute`, `synchronize` or download with the handle or a
+/// copy of it. If there is none, it is printed when the last copy closes or the process exits.
 class HIPFUSE_API Handle {
 public:
     /// Opens "hip", "cuda" or "cpu", with an optional ":N". Without a name it opens HIPFUSE_DEVICE, else the

@@ -14,8 +14,10 @@ Error Handle::open(const std::string& device) {
 std::string Handle::get_device_name() const { return state_ ? HandleAccess::device(this).name() : ""; }
 
 Error Handle::synchronize() const {
-    return guarded([&] { HandleAccess::device(this).synchronize(stream_);
- HandleAccess::faults(this).collect(); });
+    return guarded([&] {
+        HandleAccess::device(this).synchronize(stream_);
+        HandleAccess::faults(this).collect();
+    });
 }
 
 }  // namespace hipfuse

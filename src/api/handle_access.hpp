@@ -10,8 +10,9 @@ namespace hipfuse::detail {
 /// Each fails on a handle that is null or not open.
 struct HandleAccess {
     static std::shared_ptr<FaultWatch> shared_faults(HandleRef handle) {
- FaultWatch& watch = faults(handle);
- return {handle.get()->state_, &watch}; }
+        FaultWatch& watch = faults(handle);
+        return {handle.get()->state_, &watch};
+    }
     static FaultWatch& faults(HandleRef handle) {
         if (handle.get() == nullptr) fail(ErrorCode::HANDLE_ERROR, "the handle is null");
         if (!handle.get()->state_)

@@ -210,7 +210,9 @@ void add_cache(Command& hipfuse) {
     print_on_run(command.subcommand("stats", "Show the folder, its size and its bound"), stats);
     print_on_run(command.subcommand("list", "List the entries, the least recently used first"), list);
     print_on_run(
-        command.subcommand("verify", "Check every entry, changing nothing; exits 1 if any is unsound or the folder is missing"),
+        command.subcommand(
+            "verify",
+            "Check every entry, changing nothing; exits 1 if any is unsound or the folder is missing"),
         verify);
     print_on_run(command.subcommand("prune", "Remove unsound entries, and evict down to the bound"), prune);
     print_on_run(command.subcommand("clear", "Remove every entry"), clear);

@@ -23,8 +23,12 @@ struct BackendFiles {
     std::string_view source_extension;
     std::string_view binary_extension;
 
-    std::string source(std::size_t kernel) const { return fmt::format("kernel{}.{}", kernel, source_extension); }
-    std::string binary(std::size_t kernel) const { return fmt::format("kernel{}.{}", kernel, binary_extension); }
+    std::string source(std::size_t kernel) const {
+        return fmt::format("kernel{}.{}", kernel, source_extension);
+    }
+    std::string binary(std::size_t kernel) const {
+        return fmt::format("kernel{}.{}", kernel, binary_extension);
+    }
 };
 
 BackendFiles files_of(Backend backend) {
@@ -68,14 +72,17 @@ std::set<std::string> listed_files(const std::filesystem::path& folder) {
     std::set<std::string> listed;
     std::error_code absent;
     if (!std::filesystem::is_regular_file(folder / manifest_name, absent)) return listed;
-    const Json manifest = Json::parse(std::ifstream(folder / manifest_name), nullptr, /*allow_exceptions=*/false);
-    if (!manifest.contains("version") || !manifest.contains("kernels") || !manifest["kernels"].is_array()) return listed;
+    const Json manifest =
+        Json::parse(std::ifstream(folder / manifest_name), nullptr, /*allow_exceptions=*/false);
+    if (!manifest.contains("version") || !manifest.contains("kernels") || !manifest["kernels"].is_array())
+        return listed;
     const Json& kernels = manifest["kernels"];
     for (const Backend backend : {Backend::hip, Backend::cuda, Backend::cpu}) {
         const BackendFiles names = files_of(backend);
         if (manifest.value("backend", Json()) != names.backend) continue;
         for (std::size_t i = 0; i < kernels.size(); ++i) {
-            for (const auto& [key, name] : {std::pair("source", names.source(i)), std::pair("binary", names.binary(i))}) {
+            for (const auto& [key, name] :
+                 {std::pair("source", names.source(i)), std::pair("binary", names.binary(i))}) {
                 if (kernels[i].contains(key) && kernels[i][key] == name) listed.insert(name);
             }
         }
@@ -100,15 +107,15 @@ void write_kernels(const CompiledGraph& compiled, const std::string& folder) {
         kernels.back().update(launch_json(compiled, kernel));
     }
     files.add(manifest_name, to_text({{"version", manifest_version},
-                                        {"graph", compiled.graph.name},
-                                        {"backend", names.backend},
-                                        {"target", compiled.target.name},
-                                        {"compiler", compiler->identity()},
-                                        {"wave_size", compiled.target.wave_size},
-                                        {"max_groups_per_launch", compiled.target.max_groups},
-                                        {"workspace_bytes", compiled.program.workspace_bytes},
-                                        {"tensors", tensors_json(compiled.graph)},
-                                        {"kernels", kernels}}));
+                                      {"graph", compiled.graph.name},
+                                      {"backend", names.backend},
+                                      {"target", compiled.target.name},
+                                      {"compiler", compiler->identity()},
+                                      {"wave_size", compiled.target.wave_size},
+                                      {"max_groups_per_launch", compiled.target.max_groups},
+                                      {"workspace_bytes", compiled.program.workspace_bytes},
+                                      {"tensors", tensors_json(compiled.graph)},
+                                      {"kernels", kernels}}));
     files.publish(listed_files(folder));
 }
 

@@ -7,8 +7,8 @@
 
 #include "codegen/base/failure.hpp"
 #include "codegen/base/text.hpp"
-#include "codegen/graph/self_overlap.hpp"
 #include "codegen/graph/node_rules.hpp"
+#include "codegen/graph/self_overlap.hpp"
 #include "src/cli/files.hpp"
 #include "src/formats/npy.hpp"
 

@@ -87,7 +87,8 @@ Offset<wire::Node> write_node(Builder& builder, const WireNode& source) {
 std::string write_graph_binary(const GraphSpec& graph) {
     const int own_version = lowest_format_version(graph);
     if (own_version == 2) {
-        std::string bytes = std::string(version2_header) + write_version2(graph, Encoding::message_pack);
+        std::string bytes =
+            std::string(version2_header) + write_plainest_version2(graph, Encoding::message_pack);
         check_graph_bytes(bytes.size());
         return bytes;
     }

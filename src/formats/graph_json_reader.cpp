@@ -11,8 +11,8 @@
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/json_fields.hpp"
 #include "src/formats/json_scanner.hpp"
-#include "src/formats/version2.hpp"
 #include "src/formats/own_format.hpp"
+#include "src/formats/version2.hpp"
 
 namespace hipfuse {
 namespace {
@@ -25,7 +25,8 @@ std::optional<Constant> read_constant(const JsonRecord& record, DataType tensor_
         return std::nullopt;
     }
     if (value_type->type != DataType::UINT8) return read_value(record, value_type->type);
-    const std::int64_t byte = read_value_within(record, tensor_type == DataType::INT8 ? INT8_MIN : 0, UINT8_MAX);
+    const std::int64_t byte =
+        read_value_within(record, tensor_type == DataType::INT8 ? INT8_MIN : 0, UINT8_MAX);
     return constant_from(DataType::UINT8, static_cast<std::uint8_t>(byte));
 }
 
@@ -106,7 +107,8 @@ GraphSpec parse_graph_json(std::string_view text) {
         check_node_count(nodes.size() + 1);
         attempt([&] { nodes.push_back(read_node(node)); });
     };
-    const JsonRecord record = scan_graph(text, Encoding::json, {.on_tensor = add_tensor, .on_node = add_node});
+    const JsonRecord record =
+        scan_graph(text, Encoding::json, {.on_tensor = add_tensor, .on_node = add_node});
     const std::optional<std::int64_t> version = record.integer(own_version_key);
     if (version) check_own_version(*version);
     if (version == 2) return parse_version2(text, Encoding::json);

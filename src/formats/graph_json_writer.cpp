@@ -124,7 +124,7 @@ std::string object_list(const Items& items, const Fields& fields) {
 
 std::string write_graph_json(const GraphSpec& graph) {
     const int version = lowest_format_version(graph);
-    if (version == 2) return write_version2(graph, Encoding::json);
+    if (version == 2) return write_plainest_version2(graph, Encoding::json);
     std::string text = fmt::format(
         R"({{"name": {}, "io_data_type": "{}", "intermediate_data_type": "{}", "compute_data_type": "{}")",
         quote(graph.name), type_word(graph.io_type), type_word(graph.intermediate_type),

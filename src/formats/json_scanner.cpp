@@ -29,10 +29,12 @@ public:
         return put({.kind = Kind::number, .text = std::to_string(value)});
     }
     bool number_integer(std::int64_t value) {  // in text, called only after a minus sign
-        return put({.kind = Kind::number, .text = value == 0 && encoding_ == Encoding::json ? "-0" : std::to_string(value)});
+        return put({.kind = Kind::number,
+                    .text = value == 0 && encoding_ == Encoding::json ? "-0" : std::to_string(value)});
     }
     bool number_float(double value, std::string text) {
-        if (encoding_ == Encoding::message_pack) return put({.kind = Kind::number, .text = fmt::format("{}", value)});
+        if (encoding_ == Encoding::message_pack)
+            return put({.kind = Kind::number, .text = fmt::format("{}", value)});
         // nlohmann/json 3.11 passes the text with the locale's decimal point.
         const std::size_t point = text.find_first_not_of("0123456789eE+-");
         if (point != std::string::npos) text[point] = '.';
@@ -75,7 +77,8 @@ public:
         }
         const bool is_in_node = scope() == Scope::node || scope() == Scope::node_part;
         if ((scope() == Scope::tensor && (key_ == "dims" || key_ == "strides")) ||
-            (is_in_node && (key_ == "in_tensor_uids" || key_ == "order")) || (is_in_record() && sinks_.on_symbol)) {
+            (is_in_node && (key_ == "in_tensor_uids" || key_ == "order")) ||
+            (is_in_record() && sinks_.on_symbol)) {
             numbers_ = {.kind = Kind::list};
             is_graphs_list_ = scope() == Scope::graph;
             return enter(Scope::numbers);
@@ -92,7 +95,8 @@ public:
 
     bool parse_error(std::size_t position, const std::string& token, const std::exception& error) const {
         if (encoding_ == Encoding::message_pack)
-            fail(ErrorCode::INVALID_VALUE, "the binary graph is cut short or damaged, at byte {} of its body", position);
+            fail(ErrorCode::INVALID_VALUE, "the binary graph is cut short or damaged, at byte {} of its body",
+                 position);
         const std::string_view message = error.what();
         std::string cause(message.substr(message.find("] ") + 2, 300));
         std::ranges::replace_if(cause, [](unsigned char byte) { return byte > '~'; }, '?');
@@ -125,8 +129,8 @@ private:
 
     bool is_in_record() const {
         const Scope here = scope();
-        return here == Scope::graph || here == Scope::symbol || here == Scope::tensor || here == Scope::node ||
-               here == Scope::node_part;
+        return here == Scope::graph || here == Scope::symbol || here == Scope::tensor ||
+               here == Scope::node || here == Scope::node_part;
     }
 
     bool enter(Scope inner) {
@@ -141,7 +145,8 @@ private:
         switch (scope()) {
             case Scope::skipped: break;
             case Scope::file: fail(ErrorCode::INVALID_VALUE, "the graph's JSON must be an object");
-            case Scope::records: graph_.refuse(fmt::format("has no object at {}s[{}]", list_.noun, item_count_));
+            case Scope::records:
+                graph_.refuse(fmt::format("has no object at {}s[{}]", list_.noun, item_count_));
             case Scope::numbers: add_number(std::move(value)); break;
             case Scope::graph: add_field(graph_, graph_keys_, std::move(value)); break;
             default: add_field(item_, item_keys_, std::move(value));
@@ -150,7 +155,8 @@ private:
     }
 
     bool find_list() {
-        const std::array lists = {List{"tensor", Scope::tensor, &sinks_.on_tensor}, List{"node", Scope::node, &sinks_.on_node},
+        const std::array lists = {List{"tensor", Scope::tensor, &sinks_.on_tensor},
+                                  List{"node", Scope::node, &sinks_.on_node},
                                   List{"symbol", Scope::symbol, &sinks_.on_symbol}};
         const auto* found = std::ranges::find_if(
             lists, [&](const List& list) { return *list.sink && key_ == fmt::format("{}s", list.noun); });
@@ -160,7 +166,8 @@ private:
 
     void add_number(Value value) {
         if (is_graphs_list_) {
-            if (++graph_entries_ > max_tensors) graph_.refuse(fmt::format("has more than {} {}", max_tensors, key_));
+            if (++graph_entries_ > max_tensors)
+                graph_.refuse(fmt::format("has more than {} {}", max_tensors, key_));
         } else if (key_ == "in_tensor_uids" || key_ == "inputs") {
             if (numbers_.items.size() == max_concat_inputs)
                 item_.refuse(fmt::format("has more than {} inputs", max_concat_inputs));

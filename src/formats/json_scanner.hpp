@@ -19,9 +19,9 @@ struct RecordSinks {
     RecordSink on_symbol;
 };
 
-/// Passes on each tensor, node and symbol of a graph's document as it ends, and returns the graph's own fields.
-/// A node's "inputs", "outputs" and "attributes" objects count as part of the node.
-/// No tree is built, since that of a 64 MiB file can take gigabytes.
+/// Passes on each tensor, node and symbol of a graph's document as it ends, and returns the graph's own
+/// fields. A node's "inputs", "outputs" and "attributes" objects count as part of the node. No tree is built,
+/// since that of a 64 MiB file can take gigabytes.
 JsonRecord scan_graph(std::string_view document, Encoding encoding, const RecordSinks& sinks);
 
 }  // namespace hipfuse

@@ -6,8 +6,8 @@
 
 #include "codegen/graph/graph_spec.hpp"
 
-// The versions of our graph files. Version 1 adds the addressing nodes and some modes to hipDNN's forms, and is
-// closed. Version 2 holds any graph. A file has the lowest that will do, and none if it is plain hipDNN.
+// The versions of our graph files. Version 1 adds the addressing nodes and some modes to hipDNN's forms, and
+// is closed. Version 2 holds any graph. A file has the lowest that will do, and none if it is plain hipDNN.
 namespace hipfuse {
 
 inline constexpr std::int64_t newest_format_version = 2;

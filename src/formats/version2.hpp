@@ -14,6 +14,8 @@ namespace hipfuse {
 
 /// Without the binary form's header.
 std::string write_version2(const GraphSpec& graph, Encoding encoding);
+/// The same, less the extents that a reader would find from the dims alone.
+std::string write_plainest_version2(const GraphSpec& graph, Encoding encoding);
 GraphSpec parse_version2(std::string_view document, Encoding encoding);
 
 // The table of each enumeration that an attribute may have. Its rows have a `mode` and a `name`.

@@ -28,19 +28,21 @@ std::optional<Constant> read_constant(const JsonRecord& record) {
 class Reader {
 public:
     GraphSpec read(std::string_view document, Encoding encoding) {
-        const JsonRecord record = scan_graph(
-            document, encoding,
-            {.on_tensor = [&](const JsonRecord& tensor) { add_tensor(tensor); },
-             .on_node = [&](const JsonRecord& node) { add_node(node); },
-             .on_symbol = [&](const JsonRecord& symbol) { add_symbol(symbol); }});
+        const JsonRecord record =
+            scan_graph(document, encoding,
+                       {.on_tensor = [&](const JsonRecord& tensor) { add_tensor(tensor); },
+                        .on_node = [&](const JsonRecord& node) { add_node(node); },
+                        .on_symbol = [&](const JsonRecord& symbol) { add_symbol(symbol); }});
         if (record.integer(own_version_key) != 2) record.refuse("does not state the version of its header");
         read_graph_fields(record, graph_);
-        if (record.has("symbols") && !record.has_list("symbols")) record.refuse(R"(has "symbols" that are no list)");
+        if (record.has("symbols") && !record.has_list("symbols"))
+            record.refuse(R"(has "symbols" that are no list)");
         for (const std::string& text : record.texts("guards")) graph_.guards.push_back(guard(record, text));
         graph_.integers = extents(record, "integers");
         record.refuse_unread_keys();
         if (symbols_named_ > std::ssize(graph_.symbols)) {
-            record.refuse(fmt::format("names s{}, but has {} symbols", symbols_named_ - 1, graph_.symbols.size()));
+            record.refuse(
+                fmt::format("names s{}, but has {} symbols", symbols_named_ - 1, graph_.symbols.size()));
         }
         return join_nodes(std::move(graph_), std::move(nodes_));
     }
@@ -66,9 +68,11 @@ private:
     Guard guard(const JsonRecord& record, std::string_view text) {
         for (const Guard::Is is : {Guard::Is::zero, Guard::Is::not_zero, Guard::Is::not_negative}) {
             const std::string relation = to_text(Guard{0, is}).substr(1);
-            if (text.ends_with(relation)) return {extent(record, text.substr(0, text.size() - relation.size())), is};
+            if (text.ends_with(relation))
+                return {extent(record, text.substr(0, text.size() - relation.size())), is};
         }
-        record.refuse(fmt::format(R"(has the guard {:?}, which must end in "== 0", "!= 0" or ">= 0")", text.substr(0, 80)));
+        record.refuse(fmt::format(R"(has the guard {:?}, which must end in "== 0", "!= 0" or ">= 0")",
+                                  text.substr(0, 80)));
     }
 
     /// Flags, words and optional attributes have defaults. Numbers do not.
@@ -122,7 +126,8 @@ private:
         WireNode wire;
         wire.node.name = record.string("name").value_or("");
         const std::string kind = required(record, "op", record.string("op"));
-        if (!read_op(record, kind, wire.node.op)) record.refuse(fmt::format("has the unknown op {:?}", kind.substr(0, 80)));
+        if (!read_op(record, kind, wire.node.op))
+            record.refuse(fmt::format("has the unknown op {:?}", kind.substr(0, 80)));
         wire.node.compute_type = read_type(record, "compute_data_type");
         Dims uids;
         get(record, "inputs", uids);
@@ -149,6 +154,8 @@ private:
 
 }  // namespace
 
-GraphSpec parse_version2(std::string_view document, Encoding encoding) { return Reader().read(document, encoding); }
+GraphSpec parse_version2(std::string_view document, Encoding encoding) {
+    return Reader().read(document, encoding);
+}
 
 }  // namespace hipfuse

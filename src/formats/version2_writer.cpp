@@ -5,9 +5,11 @@
 #include "codegen/base/failure.hpp"
 #include "codegen/base/types.hpp"
 #include "codegen/graph/constants.hpp"
+#include "codegen/graph/extents.hpp"
 #include "src/formats/graph_wire.hpp"
 #include "src/formats/own_format.hpp"
 #include "src/formats/version2.hpp"
+#include "src/model/resolve.hpp"
 
 namespace hipfuse {
 namespace {
@@ -186,6 +188,13 @@ private:
 };
 
 }  // namespace
+
+std::string write_plainest_version2(const GraphSpec& graph, Encoding encoding) {
+    if (!graph.override_shape_enabled || !dims_tell_extents(graph)) return write_version2(graph, encoding);
+    GraphSpec plain = at_hints(graph);
+    plain.override_shape_enabled = true;
+    return write_version2(plain, encoding);
+}
 
 std::string write_version2(const GraphSpec& graph, Encoding encoding) {
     Document document(encoding, graph_fields(graph), graph.symbols.empty() ? 2 : 3);

@@ -69,8 +69,7 @@ Dims coordinates_of(std::int64_t index, Dims dims) {
 
 std::vector<bool> scatter_targets(const GraphSpec& graph) {
     std::vector<bool> targets(graph.tensors.size());
-    for (const NodeSpec& node : graph.nodes)
-        targets[node.output] = writes_in_part(node);
+    for (const NodeSpec& node : graph.nodes) targets[node.output] = writes_in_part(node);
     return targets;
 }
 
@@ -127,9 +126,11 @@ Pick Addressing::padded(std::int64_t element) const {
     const std::int64_t length = dims_of(0)[op.axis];
     std::int64_t place = at[op.axis] - op.before.constant();
     if (place < 0 || place >= length) {
-        if (op.mode == PadMode::CONSTANT) return {.element = element, .slot = 1, .index = index_of(at, dims_of(1))};
+        if (op.mode == PadMode::CONSTANT)
+            return {.element = element, .slot = 1, .index = index_of(at, dims_of(1))};
         // Beyond the ends lie copies of the axis, of which a mirror turns every other one.
-        const std::int64_t copy_length = op.mode == PadMode::REFLECT ? std::max<std::int64_t>(length - 1, 1) : length;
+        const std::int64_t copy_length =
+            op.mode == PadMode::REFLECT ? std::max<std::int64_t>(length - 1, 1) : length;
         const std::int64_t copy = place >= 0 ? place / copy_length : (place + 1) / copy_length - 1;
         const std::int64_t within = place - copy * copy_length;
         place = op.mode == PadMode::EDGE                    ? (place < 0 ? 0 : length - 1)

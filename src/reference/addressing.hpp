@@ -28,7 +28,7 @@ public:
 
     /// At least one for each element, in their order. `values` are those of `needed`, which is what
     /// indices_needed gave. An index that is not known exactly leaves several, as does one that breaks
-/// a promise to be unique. Those of a scatter that combines are all of its terms, the base first.
+    /// a promise to be unique. Those of a scatter that combines are all of its terms, the base first.
     std::vector<Pick> picks(std::span<const std::int64_t> elements, std::span<const std::int64_t> needed,
                             std::span<const Interval> values) const;
 

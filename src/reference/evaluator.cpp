@@ -222,8 +222,9 @@ void Evaluator::satisfy(Demands demands) {
             for (const int input : node.inputs)
                 job.inputs.push_back(trace_cone(graph_, producers_, input, false, rounding_));
         }
-        const bool is_done = is_addressing(node) ? advance_addressing(job, demands)
-                             : std::holds_alternative<ScanOp>(node.op) ? advance_scan(job, demands) : advance_reduction(job, demands);
+        const bool is_done = is_addressing(node)                       ? advance_addressing(job, demands)
+                             : std::holds_alternative<ScanOp>(node.op) ? advance_scan(job, demands)
+                                                                       : advance_reduction(job, demands);
         if (is_done) stack.pop_back();
     }
 }
@@ -238,7 +239,8 @@ bool Evaluator::advance_reduction(Job& job, Demands& demands) {
 }
 
 bool Evaluator::advance_scan(Job& job, Demands& demands) {
-    Prefixes& prefixes = prefixes_.try_emplace(job.tensor, graph_, graph_.nodes[producers_[job.tensor]]).first->second;
+    Prefixes& prefixes =
+        prefixes_.try_emplace(job.tensor, graph_, graph_.nodes[producers_[job.tensor]]).first->second;
     const Cone& input = job.inputs[0];
     if (job.phase++ == 0 && input.has_demands) {
         Batch batch(*this, input);
@@ -246,12 +248,14 @@ bool Evaluator::advance_scan(Job& job, Demands& demands) {
         return false;
     }
     const auto terms_at = [&](Prefixes::Indices terms) { return run_cone(input, terms); };
-    for (const auto& [index, total] : prefixes.evaluate(job.indices, rounding_, terms_at)) remember_total(job.tensor, index, total);
+    for (const auto& [index, total] : prefixes.evaluate(job.indices, rounding_, terms_at))
+        remember_total(job.tensor, index, total);
     return true;
 }
 
 void Evaluator::remember_total(int tensor, std::int64_t index, const Interval& total) {
-    Interval& value = remembered_[tensor][index] = settle(convert(graph_.tensors[tensor].type, total), rounding_);
+    Interval& value = remembered_[tensor][index] =
+        settle(convert(graph_.tensors[tensor].type, total), rounding_);
     value.is_inherited = total.is_inherited;
 }
 
@@ -269,7 +273,8 @@ bool Evaluator::advance_addressing(Job& job, Demands& demands) {
             remember_picks(job.tensor, job.picks, values);
             return true;
         }
-        job.picks = addressing.picks(job.indices, job.needed.size() > 1 ? job.needed[1] : Indices{}, values[1]);
+        job.picks =
+            addressing.picks(job.indices, job.needed.size() > 1 ? job.needed[1] : Indices{}, values[1]);
         job.needed.assign(job.inputs.size(), {});
         for (const Pick& pick : job.picks) {
             if (pick.kind == Pick::Kind::input) job.needed[pick.slot].push_back(pick.index);
@@ -288,7 +293,8 @@ void Evaluator::remember_picks(int tensor, const std::vector<Pick>& picks,
     const auto* scatter = std::get_if<ScatterOp>(&graph_.nodes[producers_[tensor]].op);
     if (scatter != nullptr && scatter->combine != ReductionMode::NOT_SET) {
         work_ += 10 * std::ssize(picks);
-        return remember_combined(graph_, graph_.nodes[producers_[tensor]], picks, values, rounding_, remembered_[tensor]);
+        return remember_combined(graph_, graph_.nodes[producers_[tensor]], picks, values, rounding_,
+                                 remembered_[tensor]);
     }
     std::vector<std::size_t> next(values.size());
     for (const Pick& pick : picks) {
@@ -365,7 +371,8 @@ void Evaluator::reduce(int tensor, const Indices& indices, const Cone& input) {
         std::int64_t element = task * task_terms / length;
         for (const Reducer& partial : partials[task]) totals[element++].merge(partial);
     }
-    for (std::size_t i = 0; i < indices.size(); ++i) remember_total(tensor, indices[i], totals[i].result(rounding_));
+    for (std::size_t i = 0; i < indices.size(); ++i)
+        remember_total(tensor, indices[i], totals[i].result(rounding_));
     work_ += all_terms.size() * std::ssize(input.steps);
 }
 

@@ -14,9 +14,9 @@
 
 namespace hipfuse::reference {
 
-/// Evaluates chosen elements of a graph's outputs, and only what they depend on. Each element of a reduction, a scan
-/// or an addressing node is worked out once, and remembered. A node that reads a graph output gets what
-/// `tensors` holds for it.
+/// Evaluates chosen elements of a graph's outputs, and only what they depend on. Each element of a reduction,
+/// a scan or an addressing node is worked out once, and remembered. A node that reads a graph output gets
+/// what `tensors` holds for it.
 class Evaluator {
 public:
     Evaluator(const GraphSpec& graph, const HostTensors& tensors, Rounding rounding);
@@ -51,7 +51,7 @@ private:
     Rounding rounding_;
     std::vector<int> producers_;
     std::vector<std::unordered_map<std::int64_t, Interval>> remembered_;  // by tensor, then index
-    std::map<int, Prefixes> prefixes_;  // of the scans, by tensor
+    std::map<int, Prefixes> prefixes_;                                    // of the scans, by tensor
     std::int64_t work_ = 0;
 };
 

@@ -36,10 +36,14 @@ Case narrowing(T type) {
         std::vector<std::uint64_t> row;
         for (std::uint64_t byte = 0; byte < 256; ++byte) {
             // Of bfloat16, the codes at both ends.
-            const std::uint64_t code = size_of(type) == 1 ? byte : (byte & 0x80) << 8 | ((byte & 0x7F) + ((byte & 0x40) != 0 ? 0x7F01 : 0));
+            const std::uint64_t code =
+                size_of(type) == 1 ? byte
+                                   : (byte & 0x80) << 8 | ((byte & 0x7F) + ((byte & 0x40) != 0 ? 0x7F01 : 0));
             const Real value = decode(type, code);
             const Real next = decode(type, code + 1);
-            const Real step = std::abs(next) > std::abs(value) && std::isfinite(next) ? next - value : value - decode(type, code - 1);
+            const Real step = std::abs(next) > std::abs(value) && std::isfinite(next)
+                                  ? next - value
+                                  : value - decode(type, code - 1);
             const std::uint64_t tie = encode(T::FLOAT, value + step / 2);
             row.insert(row.end(), {encode(T::FLOAT, value), tie - 1, tie, tie + 1});
         }
@@ -91,7 +95,8 @@ Case shared_divisors() {
     const int divisor = builder.input(T::FLOAT, {dims[0], 1});
     builder.output(builder.apply(M::DIV, {x, divisor}));
     const auto prepare = [=](HostTensors& tensors) {
-        for (std::int64_t row = 0; row < awkward_count; ++row) tensors[divisor].set_bits_at(row, awkward_bits(row));
+        for (std::int64_t row = 0; row < awkward_count; ++row)
+            tensors[divisor].set_bits_at(row, awkward_bits(row));
         for (std::int64_t at = 0; at < volume(dims); ++at) {
             const std::int64_t column = at % dims[1];
             tensors[x].set(at, std::ldexp(tensors[x].get(at), static_cast<int>(column * 5 / 8 - 150)));
@@ -101,7 +106,8 @@ Case shared_divisors() {
     return {builder.graph(), prepare, 0, 0};
 }
 
-/// One value that decides the result, at each place of a row in turn, so every exchange of lanes must be right.
+/// One value that decides the result, at each place of a row in turn, so every exchange of lanes must be
+/// right.
 Case one_lane_decides(bool along_rows) {
     GraphBuilder builder(along_rows ? "edges_of_lanes_in_rows" : "edges_of_lanes_in_columns");
     constexpr std::int64_t length = 256;

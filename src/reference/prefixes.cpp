@@ -60,7 +60,8 @@ std::vector<std::pair<std::int64_t, Interval>> Prefixes::evaluate(
             if (position % block_terms == 0) total = block == 0 ? empty_ : totals_.at(row)[block - 1];
             if (input_type_ != compute_type_) terms[id] = convert(compute_type_, terms[id]);
             total.add({&terms[id], 1});
-            if ((position + 1) % block_terms == 0 && std::ssize(totals_[row]) == block) totals_[row].push_back(total);
+            if ((position + 1) % block_terms == 0 && std::ssize(totals_[row]) == block)
+                totals_[row].push_back(total);
             if (batch[id] == order[results.size()]) results.emplace_back(batch[id], total.result(rounding));
         }
     });

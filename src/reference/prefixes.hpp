@@ -8,8 +8,8 @@
 
 namespace hipfuse::reference {
 
-/// Evaluates elements of a scan, each as the reduction of its row up to it. Totals at regular places are kept,
-/// so that later calls need not start from the beginning of a long row.
+/// Evaluates elements of a scan, each as the reduction of its row up to it. Totals at regular places are
+/// kept, so that later calls need not start from the beginning of a long row.
 class Prefixes {
 public:
     /// They count in row-major order.

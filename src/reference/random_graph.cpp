@@ -70,6 +70,12 @@ public:
         const int source = random_.chance(0.3) ? values_.front() : recent_value();
         const std::uint64_t axes = random_.chance(0.7) ? reduced_axes_ : random_axes();
         Dims dims = builder_.tensor(source).dims;
+        if (is_combiner(info.mode) && info.mode != R::MUL && random_.chance(0.25)) {
+            builder_.compute_in(compute_type);
+            const std::int64_t axis = random_.between(0, std::ssize(dims) - 1);
+            values_.push_back(builder_.scan(info.mode, source, axis, result_type(compute_type)));
+            return;
+        }
         std::int64_t length = 1;
         for (std::size_t axis = 0; axis < dims.size(); ++axis) {
             if ((axes >> (dims.size() - 1 - axis) & 1) != 0) length *= std::exchange(dims[axis], 1);

@@ -67,10 +67,13 @@ std::vector<IndexRange> index_ranges(const GraphSpec& graph) {
         const int first = node->inputs[0];
         if (ranges[node->output].length > 0 && graph.tensors[first].type == graph.tensors[node->output].type)
             note(first, ranges[node->output]);
-        std::visit([&](const auto& op) {
-            if constexpr (requires { op.out_of_range; })
-                note(node->inputs[1], {indexed_length(graph, *node), op.out_of_range == OutOfRange::SKIP});
-        }, node->op);
+        std::visit(
+            [&](const auto& op) {
+                if constexpr (requires { op.out_of_range; })
+                    note(node->inputs[1],
+                         {indexed_length(graph, *node), op.out_of_range == OutOfRange::SKIP});
+            },
+            node->op);
     }
     return ranges;
 }
@@ -88,7 +91,8 @@ void fill_index(HostTensor& tensor, IndexRange range, Random& random) {
     }
     for (std::int64_t planted = std::min<std::int64_t>(count / 4, 16); planted > 0; --planted) {
         const std::int64_t place = random.between(0, count - 1);
-        const auto odd = random.pick<Real>({-1, -1, 0, length - 1.0L, length + 0.0L, 0x1p32L, -0x1p63L, 0x1p63L});
+        const auto odd =
+            random.pick<Real>({-1, -1, 0, length - 1.0L, length + 0.0L, 0x1p32L, -0x1p63L, 0x1p63L});
         tensor.set(place, range.may_miss ? odd : std::clamp<Real>(odd, 0, length - 1));
     }
 }

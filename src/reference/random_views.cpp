@@ -54,7 +54,8 @@ std::int64_t RandomViews::new_length(const Dims& dims, std::int64_t axis) {
     return std::min(random_.pick<std::int64_t>({1, dims[axis], any, any}), most);
 }
 
-std::pair<int, OutOfRange> RandomViews::new_index(Dims dims, std::int64_t axis, std::int64_t length, std::int64_t range) {
+std::pair<int, OutOfRange> RandomViews::new_index(Dims dims, std::int64_t axis, std::int64_t length,
+                                                  std::int64_t range) {
     const double broadcast_chance = random_.pick({0.0, 0.5, 1.0, 1.0});
     for (std::int64_t& dim : dims) {
         if (random_.chance(broadcast_chance)) dim = 1;
@@ -62,7 +63,8 @@ std::pair<int, OutOfRange> RandomViews::new_index(Dims dims, std::int64_t axis, 
     dims[axis] = length;
     const DataType type = random_.pick({DataType::INT32, DataType::INT64});
     const int index = new_input(type, dims);
-    if (random_.chance(0.75)) return {index, range > 0 && random_.chance(0.5) ? OutOfRange::ERROR : OutOfRange::SKIP};
+    if (random_.chance(0.75))
+        return {index, range > 0 && random_.chance(0.5) ? OutOfRange::ERROR : OutOfRange::SKIP};
     builder_.compute_in(type);
     const PointwiseMode mode = random_.pick({PointwiseMode::ADD, PointwiseMode::DIV});
     return {builder_.apply(mode, {index, builder_.constant(type, 2)}), OutOfRange::SKIP};
@@ -174,15 +176,19 @@ std::vector<int> RandomViews::scatter(int source, std::int64_t axis) {
     const DataType type = builder_.tensor(source).type;
     if (random_.chance(0.6)) {
         inputs.push_back(random_.chance(0.6) ? new_input(type, dims) : builder_.constant(type, 1));
-        const DataType compute = random_.pick({DataType::FLOAT, DataType::DOUBLE, DataType::BFLOAT16, DataType::INT32, DataType::INT64});
+        const DataType compute = random_.pick(
+            {DataType::FLOAT, DataType::DOUBLE, DataType::BFLOAT16, DataType::INT32, DataType::INT64});
         builder_.compute_in(size_of(type) >= 4 && random_.chance(0.7) ? type : compute);
         using enum ReductionMode;
-        if (random_.chance(0.5)) op.combine = random_.pick({ADD, ADD, MIN, MAX, is_floating(type) || is_floating(compute) ? ADD : MUL});
+        if (random_.chance(0.5))
+            op.combine =
+                random_.pick({ADD, ADD, MIN, MAX, is_floating(type) || is_floating(compute) ? ADD : MUL});
     }
     space_.move_to(dims);
     const int target = view(op, inputs, dims);
     const bool is_read = !may_vary(builder_.graph().nodes.back()) && random_.chance(0.6);
-    if (inputs.size() == 2 || !is_read || random_.chance(0.3)) builder_.output(target, space_.strides(dims, true));
+    if (inputs.size() == 2 || !is_read || random_.chance(0.3))
+        builder_.output(target, space_.strides(dims, true));
     return is_read ? std::vector{target} : std::vector<int>{};
 }
 
@@ -191,12 +197,15 @@ int RandomViews::pad(int source, std::int64_t axis) {
     const std::int64_t length = dims[axis];
     const std::int64_t most = random_.chance(0.8) ? 5 : 3 * length;
     const std::int64_t before = random_.between(random_.chance(0.2) ? -most : 0, most);
-    dims[axis] = random_.chance(0.3) ? length : std::max<std::int64_t>(length + before + random_.between(0, most), 1);
+    dims[axis] =
+        random_.chance(0.3) ? length : std::max<std::int64_t>(length + before + random_.between(0, most), 1);
     if (volume(dims) > 2 * max_elements_) dims[axis] = length;
-    const PadMode mode = length == 0 || random_.chance(0.3) ? PadMode::CONSTANT : random_.pick(pad_modes).mode;
+    const PadMode mode =
+        length == 0 || random_.chance(0.3) ? PadMode::CONSTANT : random_.pick(pad_modes).mode;
     std::vector inputs{source};
     const DataType type = builder_.tensor(source).type;
-    if (mode == PadMode::CONSTANT) inputs.push_back(random_.chance(0.7) ? builder_.constant(type, 3) : new_input(type, dims));
+    if (mode == PadMode::CONSTANT)
+        inputs.push_back(random_.chance(0.7) ? builder_.constant(type, 3) : new_input(type, dims));
     return view(PadOp{axis, before, mode}, inputs, dims);
 }
 

@@ -24,7 +24,8 @@ private:
     int new_input(DataType type, const Dims& dims);
     std::int64_t new_length(const Dims& dims, std::int64_t axis);
     /// `range` is the number of places that it names.
-    std::pair<int, OutOfRange> new_index(Dims dims, std::int64_t axis, std::int64_t length, std::int64_t range);
+    std::pair<int, OutOfRange> new_index(Dims dims, std::int64_t axis, std::int64_t length,
+                                         std::int64_t range);
 
     int reshape(int source);
     int permute(int source);

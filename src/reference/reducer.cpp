@@ -2,7 +2,6 @@
 
 #include <bit>
 
-
 #include "src/reference/arithmetic.hpp"
 
 namespace hipfuse::reference {
@@ -128,7 +127,9 @@ void Reducer::merge(const Reducer& other) {
         case Kind::least: total_ = minimum(total_, other.total_); break;
         case Kind::greatest: total_ = maximum(total_, other.total_); break;
         case Kind::statistic:
-            std::visit([&]<class Statistic>(Statistic& own) { own.merge(std::get<Statistic>(other.statistic_)); }, statistic_);
+            std::visit(
+                [&]<class Statistic>(Statistic& own) { own.merge(std::get<Statistic>(other.statistic_)); },
+                statistic_);
             break;
     }
 }
@@ -158,8 +159,8 @@ Interval Reducer::floating_sum(const Precision& precision) const {
         result = precision.within({sum.low / count, sum.high / count, true, sum.has_nan}, 0,
                                   error / count + precision.least_subnormal);
     } else if (mode_ == R::NORM2) {
-        return precision.within({std::sqrt(sum.low), std::sqrt(sum.high), true, sum.has_nan}, precision.relative,
-                                sum.high == 0 ? 0 : precision.least_subnormal);
+        return precision.within({std::sqrt(sum.low), std::sqrt(sum.high), true, sum.has_nan},
+                                precision.relative, sum.high == 0 ? 0 : precision.least_subnormal);
     } else {
         result = is_representable ? convert(precision.type, sum) : precision.within(sum, 0, error);
     }
@@ -197,7 +198,8 @@ Interval Reducer::result(Rounding rounding) const {
                                       : floating_product(precision);
     }
     if (kind_ == Kind::statistic)
-        result = std::visit([&](const auto& own) { return own.result(Precision(type_, rounding)); }, statistic_);
+        result =
+            std::visit([&](const auto& own) { return own.result(Precision(type_, rounding)); }, statistic_);
     if (mode_ != R::ARGMAX && mode_ != R::ARGMIN) result = convert(type_, either_zero(result));
     result.is_inherited = !terms_are_exact_;
     return result;

@@ -17,7 +17,9 @@ Case reducers(const std::string& name, T type, const Dims& dims, const Dims& red
     const T compute = is_double ? type : T::FLOAT;
     GraphBuilder builder("reducers_" + name, compute);
     const int x = builder.input(type, dims);
-    const auto with = [&](M mode, Real number) { return builder.apply(mode, {x, builder.constant(compute, number)}); };
+    const auto with = [&](M mode, Real number) {
+        return builder.apply(mode, {x, builder.constant(compute, number)});
+    };
     builder.output(builder.reduce(R::ARGMAX, builder.apply(M::CEIL, {x}), reduced, T::INT64));
     builder.output(builder.reduce(R::ARGMIN, x, reduced, T::INT32));
     builder.output(builder.reduce(R::VAR, with(M::ADD, is_double ? 1e14L : 1e6L), reduced));
@@ -43,7 +45,8 @@ Case of_pieces() {
     GraphBuilder builder("reducers_of_pieces");
     const int first = builder.apply(M::CEIL, {builder.input(T::FLOAT, {12, 70})});
     const int second = builder.address(SliceOp{1, 32, -1}, {builder.input(T::FLOAT, {12, 33})}, {12, 33});
-    const int row = builder.address(ConcatOp{1}, {second, first, builder.input(T::FLOAT, {12, 1}), second}, {12, 137});
+    const int row =
+        builder.address(ConcatOp{1}, {second, first, builder.input(T::FLOAT, {12, 1}), second}, {12, 137});
     for (const R mode : {R::ARGMAX, R::VAR, R::NORM2, R::LOGSUMEXP}) {
         builder.output(builder.reduce(mode, row, {12, 1}));
         builder.output(builder.address(ReshapeOp{}, {builder.reduce(mode, first, {12, 1})}, {3, 4}));

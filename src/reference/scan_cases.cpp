@@ -17,7 +17,8 @@ Case sum_and_max(const std::string& name, T type, const Dims& dims, std::int64_t
     const int x = builder.input(type, dims);
     builder.output(builder.apply(M::SUB, {builder.scan(R::ADD, builder.apply(M::CEIL, {x}), axis), x}));
     const int position = builder.apply({.mode = M::GEN_INDEX, .axis = axis}, {x});
-    const int rising = builder.apply(M::ADD, {x, builder.apply(M::MUL, {position, builder.constant(T::FLOAT, 0.01L)})});
+    const int rising =
+        builder.apply(M::ADD, {x, builder.apply(M::MUL, {position, builder.constant(T::FLOAT, 0.01L)})});
     builder.output(builder.scan(R::MAX, rising, axis));
     return {.graph = builder.graph(), .must_run_in_place = true};
 }

@@ -12,7 +12,8 @@ Interval total_of(std::span<const Interval> terms, ReductionMode mode, DataType 
     reducer.add(terms);
     Interval total = reducer.result(rounding);
     if (rounding == Rounding::nearest) return total.has_numbers ? Interval::of(total.high) : total;
-    if (mode != ReductionMode::ADD || !is_floating(type) || terms.size() == 1 || !total.has_numbers) return total;
+    if (mode != ReductionMode::ADD || !is_floating(type) || terms.size() == 1 || !total.has_numbers)
+        return total;
 
     const Precision precision(type, rounding);
     const auto count = static_cast<Real>(terms.size());
@@ -21,7 +22,8 @@ Interval total_of(std::span<const Interval> terms, ReductionMode mode, DataType 
     for (const Interval& term : terms) {
         const Real magnitude = term.greatest_magnitude();
         if (std::isfinite(magnitude)) error += beyond_usual * magnitude;
-        if (magnitude > 0 && magnitude < precision.least_normal / precision.epsilon) error += precision.least_normal;
+        if (magnitude > 0 && magnitude < precision.least_normal / precision.epsilon)
+            error += precision.least_normal;
     }
     if (error > 0) total.include(convert(type, Interval::between(total.low - error, total.high + error)));
     return total;

@@ -63,7 +63,8 @@ Interval Variance::result(const Precision& precision) const {
     return result;
 }
 
-LogSumExp::LogSumExp(const Interval& term) : count_(1), has_numbers_(term.has_numbers), has_nan_(term.has_nan) {
+LogSumExp::LogSumExp(const Interval& term)
+    : count_(1), has_numbers_(term.has_numbers), has_nan_(term.has_nan) {
     if (!term.has_numbers) return;
     low_ = {term.low, 1};
     high_ = {term.high, 1};

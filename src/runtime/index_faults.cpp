@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
@@ -60,13 +61,31 @@ void print_remaining_faults() {
 
 }  // namespace
 
+namespace {
+
+/// The caller's tensor that one is a view of, or was computed from; failing that, itself.
+const TensorSpec& origin_of(const GraphSpec& graph, int tensor, int reader) {
+    int found = tensor;
+    for (int id = reader; id-- > 0 && graph.tensors[found].is_virtual;) {
+        const NodeSpec& node = graph.nodes[id];
+        if (node.output != found) continue;
+        const auto source =
+            std::ranges::find_if(node.inputs, [&](int input) { return !graph.tensors[input].constant; });
+        if (source != node.inputs.end()) found = *source;
+    }
+    return graph.tensors[graph.tensors[found].is_virtual ? tensor : found];
+}
+
+}  // namespace
+
 std::uint32_t fault_code(const GraphSpec& graph, int node) {
     const NodeSpec& own = graph.nodes[node];
     const auto* gather = std::get_if<GatherOp>(&own.op);
     std::string message = fmt::format(
-        "{} of graph {:?} met an index in {} that is out of range for axis {} of {}; to {}, set out_of_range "
+        "{} of graph {:?} met an index from {} that is out of range for axis {} of {}; to {}, set "
+        "out_of_range "
         "to skip",
-        describe_node(own), graph.name, describe(graph.tensors[own.inputs[1]]),
+        describe_node(own), graph.name, describe(origin_of(graph, own.inputs[1], node)),
         gather != nullptr ? gather->axis : std::get<ScatterOp>(own.op).axis,
         describe(graph.tensors[gather != nullptr ? own.inputs[0] : own.output]),
         gather != nullptr ? "gather zero there" : "leave such values out");

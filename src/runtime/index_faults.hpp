@@ -40,7 +40,8 @@ private:
 
 /// Where an execution's kernels go, and their faults.
 struct Queue {
-    Queue(void* own_stream = nullptr, FaultWatch* watch = nullptr) : stream(own_stream), faults(watch) {}  // NOLINT(*-explicit-*)
+    Queue(void* own_stream = nullptr, FaultWatch* watch = nullptr)
+        : stream(own_stream), faults(watch) {}  // NOLINT(*-explicit-*)
     void* stream;
     FaultWatch* faults;  // null for the plan's own
 };

@@ -13,7 +13,7 @@ using enum PointwiseMode;
 /// y = x * scale + bias, where scale is a run-time scalar.
 struct Affine : RunningGraph {
     TensorPtr x = input("x", {2, 3}, {3, 1});
-    TensorPtr scale = Graph::tensor(TensorAttributes(0.0F, ScalarType::RUNTIME_PARAM).set_name("scale"));
+    TensorPtr scale = Graph::tensor(TensorAttributes(0.0F).set_as_runtime_parameter().set_name("scale"));
     TensorPtr bias = input("bias", {3}, {1});
     TensorPtr y = output("y", apply(ADD, apply(MUL, x, scale), bias));
 
@@ -85,6 +85,54 @@ TEST_CASE_METHOD(Affine, "a loaded graph runs with the first one's tensors, and 
     CHECK(get_cache_counts().memory_hits == before.memory_hits + 1);
     succeeds(loaded.execute(handle, pointers, nullptr));
     CHECK(download(ys) == expected);
+}
+
+TEST_CASE_METHOD(Affine, "a run-time scalar has its value where no pointer is given") {
+    *scale = TensorAttributes(3.0, ScalarType::RUNTIME_PARAM).set_data_type(DataType::FLOAT);
+    CHECK(std::get<double>(scale->get_value_variant()) == 3);
+    build();
+    ScalarValue given;
+    succeeds(given.assign(scale, 3));
+    pointers[scale] = given.data();
+    succeeds(run(pointers));
+    const Floats expected = download(ys);
+    succeeds(given.assign(scale, 0.5));
+    succeeds(run(pointers));
+    CHECK(download(ys) != expected);
+    pointers.erase(scale);
+    succeeds(run(pointers));
+    CHECK(download(ys) == expected);
+}
+
+TEST_CASE("a scalar's value is converted to its type, or refused") {
+    const auto scalar = [](DataType type) {
+        return Graph::tensor(TensorAttributes().set_as_runtime_parameter().set_data_type(type).set_name("k"));
+    };
+    ScalarValue value;
+    succeeds(value.assign(scalar(DataType::DOUBLE), 2.0F));
+    CHECK(*static_cast<double*>(value.data()) == 2);
+    succeeds(value.assign(scalar(DataType::INT16), -2.0));
+    CHECK(*static_cast<std::int16_t*>(value.data()) == -2);
+    succeeds(value.assign(scalar(DataType::FP8_E4M3), -1000));
+    CHECK(*static_cast<std::uint8_t*>(value.data()) == 0xfe);
+    fails(value.assign(scalar(DataType::INT32), 2.5), {"\"k\"", "int32", "2.5"});
+    fails(value.assign(scalar(DataType::UINT8), 256), {"uint8", "256"});
+    fails(value.assign(Graph::tensor(TensorAttributes(1.0F)), 1), {"not a run-time scalar"});
+}
+
+TEST_CASE_METHOD(Affine, "an alignment is kept in files, and ragged or underaligned tensors are refused") {
+    x->set_alignment(4);
+    for (const bool is_binary : {false, true}) {
+        Graph copy;
+        succeeds(is_binary ? copy.deserialize(graph.to_binary().first)
+                           : copy.deserialize(graph.to_json().first));
+        CHECK(copy.getTensorsByName().at("x")->get_alignment() == 4);
+        CHECK(copy.getTensorsByName().at("y")->get_alignment() == 16);
+    }
+    x->set_alignment(2);
+    fails(graph.validate(), ErrorCode::GRAPH_NOT_SUPPORTED, {"\"x\"", "alignment 2"});
+    x->set_alignment(16).set_ragged_offset(bias);
+    fails(graph.validate(), ErrorCode::GRAPH_NOT_SUPPORTED, {"\"x\"", "ragged"});
 }
 
 TEST_CASE_METHOD(Affine, "a bad pointer is refused by name, before anything is written") {

@@ -54,5 +54,4 @@ private:
     std::vector<std::pair<const DeviceBuffer*, Floats>> expected_;
 };
 
-
 }  // namespace hipfuse::testing

@@ -5,7 +5,6 @@
 namespace hipfuse::testing {
 namespace {
 
-
 TEST_CASE("Expressions infer their types", "[expressions]") {
     Graph graph;
     const auto of = [&](DataType type) { return input(graph, "x", type, {2}); };
@@ -105,8 +104,9 @@ TEST_CASE("Expressions gather and scatter", "[expressions]") {
     bench.expect(gather(x, each, 1), {2, 1}, {3, 4});
     bench.expect(gather(x, 1, 0), {3}, {4, 5, 6});
     bench.expect(gather(reshape(x, {6}), each, 0), {2, 1}, {3, 1});
-    bench.expect_memory(scatter(bench.floats({4, 2}, counting(8)), line, 0, "rows", {3, 2}, {}, {OutOfRange::SKIP}),
-                        {4, 5, -9, -9, 0, 1});
+    bench.expect_memory(
+        scatter(bench.floats({4, 2}, counting(8)), line, 0, "rows", {3, 2}, {}, {OutOfRange::SKIP}),
+        {4, 5, -9, -9, 0, 1});
     bench.expect_memory(scatter(sum(x), each, 1, "elements", {2, 3}), {-9, -9, 21, 21, -9, -9});
     bench.check();
 }

@@ -14,7 +14,8 @@ TEST_CASE("Expressions pad, roll and assign", "[indexing]") {
     Bench bench;
     const Expr x = bench.floats({2, 3}, counting(6, 1));
     const Expr line = bench.floats({6}, counting(6));
-    bench.expect(pad(x, {{1, 0}, {0, 2}}, PadMode::CONSTANT, 9), {3, 5}, {9, 9, 9, 9, 9, 1, 2, 3, 9, 9, 4, 5, 6, 9, 9});
+    bench.expect(pad(x, {{1, 0}, {0, 2}}, PadMode::CONSTANT, 9), {3, 5},
+                 {9, 9, 9, 9, 9, 1, 2, 3, 9, 9, 4, 5, 6, 9, 9});
     bench.expect(pad(-x, {{0, 1}, {1, -1}}, PadMode::EDGE), {3, 3}, {-1, -1, -2, -4, -4, -5, -4, -4, -5});
     bench.expect(pad(x, {{0, -1}, {5, 1}}, PadMode::REFLECT), {1, 9}, {2, 1, 2, 3, 2, 1, 2, 3, 2});
     bench.expect(pad(line, {{2, 1}}, PadMode::SYMMETRIC), {9}, {1, 0, 0, 1, 2, 3, 4, 5, 5});
@@ -52,12 +53,14 @@ TEST_CASE("Expressions write onto a base, and read the result", "[indexing]") {
     const ScatterOptions adds{.combine = ReductionMode::ADD};
     bench.expect(index_put(x, {i, j}, {0, 1}, v), {2, 3}, {20, 1, 2, 3, 40, 30});
     bench.expect(index_put(x, {i, j}, {0, 1}, v, adds) * 2, {2, 3}, {40, 2, 4, 6, 88, 90});
-    bench.expect(index_put(x, {i, j}, {0, 1}, v, {.combine = ReductionMode::ADD, .is_deterministic = true}), {2, 3},
-                 {20, 1, 2, 3, 44, 45});
+    bench.expect(index_put(x, {i, j}, {0, 1}, v, {.combine = ReductionMode::ADD, .is_deterministic = true}),
+                 {2, 3}, {20, 1, 2, 3, 44, 45});
     // (0, 3) is no other name for (1, 0).
     bench.expect(index_put(x, {0, 3}, {0, 1}, 7, {OutOfRange::SKIP}), {2, 3}, counting(6));
-    bench.expect(index_put(reshape(x, {2, 3, 1}), {i, 0}, {0, 2}, reshape(v, {4, 1})), {2, 3, 1}, {20, 20, 20, 40, 40, 40});
-    bench.expect(put_along_axis(x, reshape(j, {2, 2}), reshape(v, {2, 2}), 1), {2, 3}, {20, 1, 10, 3, 40, 30});
+    bench.expect(index_put(reshape(x, {2, 3, 1}), {i, 0}, {0, 2}, reshape(v, {4, 1})), {2, 3, 1},
+                 {20, 20, 20, 40, 40, 40});
+    bench.expect(put_along_axis(x, reshape(j, {2, 2}), reshape(v, {2, 2}), 1), {2, 3},
+                 {20, 1, 10, 3, 40, 30});
     bench.expect(scatter_onto(x, j, -v, 1, {OutOfRange::SKIP, false, ReductionMode::MIN}), {2, 3},
                  {-20, -40, -10, -20, -40, -10});
     bench.expect(scatter_onto(scatter_onto(x, 0, 8, 0), 2, 9, 1), {2, 3}, {8, 8, 9, 3, 4, 9});
@@ -110,9 +113,13 @@ TEST_CASE_METHOD(IndexedGraph, "An index out of range fails once, naming its nod
     std::string kind = "(gather)";
     SECTION("rows") { y = ops::output(gather(x, index, 0), "y"); }
     SECTION("elements") { y = ops::output(gather(slice(x, 1, 0, 5), index, 1), "y"); }
-    SECTION("rows of which only the first are used") { y = ops::output(slice(gather(x, index, 0), 0, 0, 2), "y"); }
+    SECTION("rows of which only the first are used") {
+        y = ops::output(slice(gather(x, index, 0), 0, 0, 2), "y");
+    }
     SECTION("rows that are summed") { y = ops::output(sum(gather(x, index, 0), 0), "y"); }
-    SECTION("rows with no elements") { y = ops::output(sum(x) + sum(gather(slice(x, 1, 0, 0), index, 0)), "y"); }
+    SECTION("rows with no elements") {
+        y = ops::output(sum(x) + sum(gather(slice(x, 1, 0, 0), index, 0)), "y");
+    }
     SECTION("a scatter") {
         y = ops::output(scatter_onto(x, index, 1, 0), "y");
         kind = "(scatter)";
@@ -125,7 +132,8 @@ TEST_CASE_METHOD(IndexedGraph, "An index out of range fails once, naming its nod
         values[place] = value;
         return run_and_wait({{x.tensor(), xs.data()}, {index.tensor(), set_index(values)}, {y, ys.data()}});
     };
-    for (const auto& [place, value] : {std::pair<int, std::int64_t>{0, 5}, {20, -1}, {count - 1, 1LL << 32}}) {
+    for (const auto& [place, value] :
+         {std::pair<int, std::int64_t>{0, 5}, {20, -1}, {count - 1, 1LL << 32}}) {
         const Error error = call(place, value);
         fails(error, ErrorCode::INVALID_VALUE, {kind, "\"ids\"", "out_of_range"});
         CHECK(error.cause == ErrorCause::INDEX_OUT_OF_RANGE);
@@ -134,7 +142,8 @@ TEST_CASE_METHOD(IndexedGraph, "An index out of range fails once, naming its nod
 }
 
 TEST_CASE_METHOD(IndexedGraph, "The last write to a place wins, whole", "[indexing]") {
-    const auto [writes, length] = GENERATE(table<int, int>({{8, 1 << 15}, {40, 100}, {3000, 33}, {50'000, 1}}));
+    const auto [writes, length] =
+        GENERATE(table<int, int>({{8, 1 << 15}, {40, 100}, {3000, 33}, {50'000, 1}}));
     constexpr std::int64_t places = 3;
     const Expr rows = ops::input(graph, "rows", FLOAT, {writes, length}, {1, 0});
     const Expr index = ops::input(graph, "index", INT64, {writes});
@@ -154,7 +163,8 @@ TEST_CASE_METHOD(IndexedGraph, "The last write to a place wins, whole", "[indexi
         succeeds(run(pointers));
         CHECK((download(ys) == expected));
     }
-    if (workspace.size() > 0) fails(graph.execute(handle, pointers, nullptr), {"workspace is null", "unique"});
+    if (workspace.size() > 0)
+        fails(graph.execute(handle, pointers, nullptr), {"workspace is null", "unique"});
 }
 
 TEST_CASE_METHOD(IndexedGraph, "A base that the output replaces is not copied", "[indexing]") {
@@ -173,7 +183,8 @@ TEST_CASE_METHOD(IndexedGraph, "A base that the output replaces is not copied", 
     CHECK(result == Bytes{7, 1, 7, 7, 0, 1, 0, 0, 7, 1, 7, 7});
 }
 
-TEST_CASE_METHOD(IndexedGraph, "A deterministic sum has the same bits in any order, at any scale", "[indexing]") {
+TEST_CASE_METHOD(IndexedGraph, "A deterministic sum has the same bits in any order, at any scale",
+                 "[indexing]") {
     constexpr int count = 6000;
     constexpr float infinity = std::numeric_limits<float>::infinity();
     const DataType type = GENERATE(FLOAT, DOUBLE);
@@ -189,7 +200,8 @@ TEST_CASE_METHOD(IndexedGraph, "A deterministic sum has the same bits in any ord
     std::vector<double> exact(6);
     for (int term = 0; term < count; ++term) {
         where[term] = term % 5;
-        terms[term] = term == 4 ? infinity : std::ldexp(1 + std::sin(static_cast<float>(term)), term % 5 * 50 - 135);
+        terms[term] =
+            term == 4 ? infinity : std::ldexp(1 + std::sin(static_cast<float>(term)), term % 5 * 50 - 135);
         exact[where[term]] += terms[term];
     }
     const DeviceBuffer ys = upload(Floats(6));

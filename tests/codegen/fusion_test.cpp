@@ -2,6 +2,7 @@
 
 #include "bench/workload.hpp"
 #include "codegen/compile.hpp"
+#include "codegen/graph/builder.hpp"
 #include "src/reference/graph_builder.hpp"
 #include "tests/catch.hpp"
 
@@ -117,6 +118,43 @@ TEST_CASE("a sum that nothing waits for shares the pass of its later sibling") {
         }
         CHECK(reads_of_dy == 1);
     }
+}
+
+TEST_CASE("limits cut between small kernels, and not through them") {
+    GraphBuilder builder;
+    for (std::int64_t width = 100; width < 164; ++width) {
+        const int x = builder.input(T::FLOAT, {32, width});
+        const int powers =
+            builder.apply(M::EXP, {builder.apply(M::SUB, {x, builder.reduce(R::MAX, x, {32, 1})})});
+        builder.output(builder.apply(M::DIV, {powers, builder.reduce(R::ADD, powers, {32, 1})}));
+    }
+    const Program program = compiled(builder);
+    CHECK(program.kernels.size() == 64);
+    CHECK(program.workspace_bytes == 0);
+}
+
+TEST_CASE("unrelated norms share a kernel only if they are small") {
+    const auto kernels = [](const Dims& dims) {
+        GraphBuilder builder;
+        for (int count = 0; count < 12; ++count)
+            builder.output(add_centred(builder, builder.input(T::FLOAT, dims), {dims[0], 1}));
+        return compiled(builder).kernels.size();
+    };
+    CHECK(kernels({8, 64}) == 1);
+    CHECK(kernels({4096, 4096}) == 12);
+}
+
+TEST_CASE("what follows from equal literals is computed once") {
+    Builder builder;
+    const Builder::Value x = builder.input("x", T::FLOAT, {1000});
+    const auto term = [&] {
+        const Builder::Value twice =
+            builder.pointwise({M::MUL}, {x, builder.literal(2.0, T::FLOAT)}, T::FLOAT, T::FLOAT);
+        return builder.pointwise({M::EXP}, {twice}, T::FLOAT, T::FLOAT);
+    };
+    builder.output(builder.pointwise({M::ADD}, {term(), term()}, T::FLOAT, T::FLOAT), "y", T::FLOAT);
+    const FusedGraph fused = fuse_graph(builder.finish(), gpu_target("gfx942"), {});
+    CHECK(std::ranges::count(fused.graph.values, M::EXP, &ir::Value::mode) == 1);
 }
 
 TEST_CASE("a count of elements that tiles could overflow is refused") {

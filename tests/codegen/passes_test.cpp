@@ -76,7 +76,7 @@ TEST_CASE("an average is a sum and a count", "[passes]") {
 %0: float[i1<4, i2<8] = load t0
 %1: float = literal 0
 %2: float[i1<4] = reduce add %0, %1 along i2 of [i1<4, i2<8]
-%3: float = count along i2 of [i1<4, i2<8]
+%3: float = literal 8
 %4: float[i1<4] = div %2, %3
 store t1 = %4 over [i1<4]
 )");
@@ -88,9 +88,9 @@ TEST_CASE("a view passes through arithmetic, and ends as the window of a load", 
     const int odd = builder.address(SliceOp{1, 1, 2}, {negated}, {4, 4});
     builder.output(builder.address(PermuteOp{{1, 0}}, {odd}, {4, 4}));
     CHECK(values_of(builder) == R"(
-%0: float[i22<4, i23<4] = load t0[i23, 2*i22 + 1]
+%0: float[i22<4, i23<4] = load t0[i22, 2*i23 + 1]
 %1: float[i22<4, i23<4] = neg %0
-store t3 = %1 over [i22<4, i23<4]
+store t3[i23, i22] = %1 over [i22<4, i23<4]
 )");
 }
 
@@ -129,7 +129,8 @@ TEST_CASE("a cut saves a reduction's result, and computes cheap values again", "
     const int e = builder.apply(M::EXP, {builder.input(T::FLOAT, {32, 16})});
     const int by_rows = builder.apply(M::DIV, {e, builder.reduce(R::ADD, e, {32, 1})});
     builder.output(builder.reduce(R::MAX, by_rows, {1, 16}));
-    const FusedGraph fused = fuse_graph(builder.graph(), gpu_target("gfx942"), {});
+    // On a GPU the maximum would ride along with the rows.
+    const FusedGraph fused = fuse_graph(builder.graph(), cpu_target(32), {});
     CHECK('\n' + print_groups(fused.graph, fused.groups) == R"(
 stage 0 over [i1<32, i2<16]; computes %0-%3; saves %3
 stage 1 over [i1<32, i2<16]; reloads %3; computes %0-%1 %4-%6; stores %6
@@ -143,8 +144,8 @@ TEST_CASE("a split is a partial and a reduction of its results", "[passes]") {
     CHECK(printed(fused.graph) == R"(
 %0: float[i1<16777216] = load t0
 %1: float = literal 0
-%2: float[i0<s0] = partial add %0, %1 along i1 of [i1<16777216]
-%3: float = reduce add %2, %1 along i0 of [i0<s0]
+%2: float[i0<partials0] = partial add %0, %1 along i1 of [i1<16777216]
+%3: float = reduce add %2, %1 along i0 of [i0<partials0]
 store t1 = %3 over []
 )");
 }

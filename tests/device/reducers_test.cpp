@@ -44,12 +44,20 @@ TEST_CASE("argmax and argmin take the first of ties, and NaN wins", "[reducers][
 
 TEST_CASE("NORM2 keeps its bound where the squares overflow or vanish", "[reducers][literal]") {
     check_near(reduce_rows(R::NORM2, FLOAT,
-                           {{3e20L, 4e20L}, {3e-30L, -4e-30L}, {1.8e38L, 2.4e38L}, {0.9e-38L, 1.2e-38L}, {1e30L, 1e-30L},
-                            {0, 0}, {3e38L, 3e38L}, {-infinity, 1}, {infinity, nan_value}}),
+                           {{3e20L, 4e20L},
+                            {3e-30L, -4e-30L},
+                            {1.8e38L, 2.4e38L},
+                            {0.9e-38L, 1.2e-38L},
+                            {1e30L, 1e-30L},
+                            {0, 0},
+                            {3e38L, 3e38L},
+                            {-infinity, 1},
+                            {infinity, nan_value}}),
                {5e20L, 5e-30L, 3e38L, 1.5e-38L, 1e30L, 0, infinity, infinity, nan_value}, 1e-6L);
     check_near(reduce_rows(R::NORM2, DOUBLE, {{3e200L, 4e200L}, {3e-300L, 4e-300L}, {0.9e308L, 1.2e308L}}),
                {5e200L, 5e-300L, 1.5e308L}, 1e-15L);
-    check_near(reduce_rows(R::NORM2, FLOAT, {std::vector<Real>(1'000'000, 0x1p-135L)}), {0x1p-135L * 1000}, 1e-5L);
+    check_near(reduce_rows(R::NORM2, FLOAT, {std::vector<Real>(1'000'000, 0x1p-135L)}), {0x1p-135L * 1000},
+               1e-5L);
 }
 
 TEST_CASE("the error of a variance follows the spread, not the mean", "[reducers][literal]") {
@@ -61,13 +69,19 @@ TEST_CASE("the error of a variance follows the spread, not the mean", "[reducers
         const Real share = (length - 1.0L) / length / length;
         check_near(reduce_rows(R::VAR, FLOAT, rows), {0, 0x1p-28L * share, jump * jump * share}, 1e-5L);
     }
-    check_near(reduce_rows(R::VAR, FLOAT, {{1, 2, 6}, {3e38L, 3e38L, 3e38L}, {1e30L, 0, -3e29L}, {1, infinity, 2}}),
-               {14.0L / 3, 0, infinity, nan_value}, 1e-6L);
+    check_near(
+        reduce_rows(R::VAR, FLOAT, {{1, 2, 6}, {3e38L, 3e38L, 3e38L}, {1e30L, 0, -3e29L}, {1, infinity, 2}}),
+        {14.0L / 3, 0, infinity, nan_value}, 1e-6L);
 }
 
 TEST_CASE("logsumexp neither overflows nor makes NaN of infinities", "[reducers][literal]") {
     check_near(reduce_rows(R::LOGSUMEXP, FLOAT,
-                           {{1, 2}, {1000, 1000}, {-1000, -infinity}, {-infinity, -infinity}, {infinity, infinity},
-                            {infinity, -infinity}, {nan_value, infinity}}),
+                           {{1, 2},
+                            {1000, 1000},
+                            {-1000, -infinity},
+                            {-infinity, -infinity},
+                            {infinity, infinity},
+                            {infinity, -infinity},
+                            {nan_value, infinity}}),
                {2.31326169L, 1000.69314718L, -1000, -infinity, infinity, infinity, nan_value}, 1e-6L);
 }

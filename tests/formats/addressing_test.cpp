@@ -20,9 +20,12 @@ void check_edit_refused(std::string_view from, std::string_view to, Words words)
 
 TEST_CASE("The samples of version 1 mean what they say") {
     const GraphSpec graph = read_graph_json(sample("json"));
-    const std::vector<decltype(NodeSpec::op)> ops{ReshapeOp{},       PermuteOp{{1, 0}},
-                                                  SliceOp{1, 2, -2}, ConcatOp{1},
-                                                  GatherOp{0, OutOfRange::SKIP},       PointwiseOp{PointwiseMode::ROUND},
+    const std::vector<decltype(NodeSpec::op)> ops{ReshapeOp{},
+                                                  PermuteOp{{1, 0}},
+                                                  SliceOp{1, 2, -2},
+                                                  ConcatOp{1},
+                                                  GatherOp{0, OutOfRange::SKIP},
+                                                  PointwiseOp{PointwiseMode::ROUND},
                                                   ScatterOp{0, OutOfRange::SKIP}};
     const std::vector<Dims> dims{{3, 4}, {4, 3}, {4, 2}, {4, 5}, {5, 5}, {5, 5}, {7, 5}};
     REQUIRE(graph.nodes.size() == ops.size());

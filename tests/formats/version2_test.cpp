@@ -84,7 +84,11 @@ TEST_CASE("Version 2 holds every op, attribute, mode and type") {
     graph.integers = {Extent::symbol(0), -4};
     for (NodeOp op : one_of_each(NodeOp())) {
         for (int number = 0; number < std::ssize(pointwise_modes()); ++number) {
-            std::visit([&]<class Op>(Op& each) { Op::attributes(each, [&](auto, auto& value) { vary(value, number); }); }, op);
+            std::visit(
+                [&]<class Op>(Op& each) {
+                    Op::attributes(each, [&](auto, auto& value) { vary(value, number); });
+                },
+                op);
             graph.nodes.push_back({.op = op, .inputs = {0, 1}, .output = 2});
         }
     }
@@ -92,10 +96,13 @@ TEST_CASE("Version 2 holds every op, attribute, mode and type") {
         if (type.bytes == 0) continue;
         const std::uint64_t sign = std::uint64_t{1} << (8 * type.bytes - 1);
         for (const std::uint64_t bits : {std::uint64_t{1}, type.type == DataType::BOOLEAN ? 0 : sign}) {
-            graph.tensors.push_back({.uid = 100 + std::ssize(graph.tensors), .type = type.type, .constant = Constant{type.type, bits}});
+            graph.tensors.push_back({.uid = 100 + std::ssize(graph.tensors),
+                                     .type = type.type,
+                                     .constant = Constant{type.type, bits}});
         }
     }
-    graph.tensors.push_back({.uid = INT64_MIN, .name = "\"\n", .constant = constant_from(DataType::DOUBLE, -HUGE_VAL)});
+    graph.tensors.push_back(
+        {.uid = INT64_MIN, .name = "\"\n", .constant = constant_from(DataType::DOUBLE, -HUGE_VAL)});
     graph.tensors.back().is_runtime_scalar = true;
     check_survives(graph);
 }
@@ -154,16 +161,18 @@ TEST_CASE("A damaged binary of version 2 is refused or read, and never more") {
         check_refused([&] { read_graph_binary(bytes.substr(0, size)); }, INVALID_VALUE, {"cut short"});
     check_refused([&] { read_graph_binary(bytes + '\0'); }, INVALID_VALUE, {"damaged"});
     const std::string opening = bytes.substr(0, 8) + "\x81\xa1k";
-    check_refused([&] { read_graph_binary(opening + std::string(1 << 20, '\x91')); }, GRAPH_NOT_SUPPORTED, {"nested"});
+    check_refused([&] { read_graph_binary(opening + std::string(1 << 20, '\x91')); }, GRAPH_NOT_SUPPORTED,
+                  {"nested"});
     check_refused([&] { read_graph_binary(opening + "\xdb\xff\xff\xff\xff"); }, INVALID_VALUE, {"cut short"});
-    check_refused([&] { read_graph_binary(opening + "\xdd\xff\xff\xff\xff" + std::string(1 << 19, '\1')); }, INVALID_VALUE,
-                  {"more than 400000"});
+    check_refused([&] { read_graph_binary(opening + "\xdd\xff\xff\xff\xff" + std::string(1 << 19, '\1')); },
+                  INVALID_VALUE, {"more than 400000"});
 }
 
 TEST_CASE("Earlier versions still ignore the keys of version 2") {
     const std::string text = read_sample("leaky_row_max.json");
-    CHECK((read_graph_json(replaced(replaced(text, R"("uid")", R"("size": [], "extents": "s9", "uid")"), R"("nodes")",
-                                    R"("symbols": [1], "guards": 0, "nodes")")) == sample_graph()));
+    CHECK((read_graph_json(replaced(replaced(text, R"("uid")", R"("size": [], "extents": "s9", "uid")"),
+                                    R"("nodes")", R"("symbols": [1], "guards": 0, "nodes")")) ==
+           sample_graph()));
 }
 
 }  // namespace

@@ -68,12 +68,15 @@ TEST_CASE("views move elements") {
 }
 
 TEST_CASE("a gather gives zero out of range") {
-    CHECK(OneNode(GatherOp{1, OutOfRange::SKIP}, {2, 2}, {2, 2}, {2, -1, 0x1p32L, 0}).result() == Values{3, 0, 0, 4});
-    CHECK(OneNode(GatherOp{0, OutOfRange::SKIP}, {3, 3}, {3, 1}, {1, 2, 0}).result() == Values{4, 5, 6, 0, 0, 0, 1, 2, 3});
+    CHECK(OneNode(GatherOp{1, OutOfRange::SKIP}, {2, 2}, {2, 2}, {2, -1, 0x1p32L, 0}).result() ==
+          Values{3, 0, 0, 4});
+    CHECK(OneNode(GatherOp{0, OutOfRange::SKIP}, {3, 3}, {3, 1}, {1, 2, 0}).result() ==
+          Values{4, 5, 6, 0, 0, 0, 1, 2, 3});
 }
 
 TEST_CASE("a scatter leaves the rest alone, and its last write wins unless it promises that there is one") {
-    CHECK(OneNode(ScatterOp{0, OutOfRange::SKIP}, {3, 3}, {2, 1}, {2, -1}).result() == Values{9, 9, 9, 9, 9, 9, 1, 2, 3});
+    CHECK(OneNode(ScatterOp{0, OutOfRange::SKIP}, {3, 3}, {2, 1}, {2, -1}).result() ==
+          Values{9, 9, 9, 9, 9, 9, 1, 2, 3});
     OneNode last(ScatterOp{1, OutOfRange::SKIP}, {2, 2}, {2, 3}, {0, 2, 0, 1, 0, 7});
     CHECK(last.accepts({3, 9, 5, 4}));
     CHECK_FALSE(last.accepts({1, 9, 5, 4}));

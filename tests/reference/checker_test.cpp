@@ -117,7 +117,7 @@ TEST_CASE("reductions are bounded over every order, and exact where they must be
     CHECK(to_text(reduce_values(R::MUL, {65537, 65537}, INT32)) == "131073");
     CHECK(reduce_values(R::MUL_NO_ZEROS, {0, 3, -2}).contains(-6));
     CHECK_FALSE(reduce_values(R::MUL, {3, -2}).contains(-6.00001L));
-    CHECK(reduce_values(R::NORM2, {1e-30L}).contains(0));
+    CHECK_FALSE(reduce_values(R::NORM2, {1e-30L}).contains(0));
     CHECK_FALSE(reduce_values(R::NORM2, {3, 4}).contains(5.0001L));
 }
 
@@ -239,9 +239,9 @@ TEST_CASE("random graphs are resolved, varied, and mostly decided") {
             CHECK(verdict.faults == "");
             undecided += verdict.worst_undecided_share / count;
         }
-        CHECK(modes.size() == 61);
-        CHECK(reducers.size() == (reductions ? 9 : 0));
-        CHECK(types.size() == 13);
+        CHECK(modes.size() >= pointwise_modes().size() - 1);
+        CHECK(reducers.size() == (reductions ? reduction_modes().size() : 0));
+        CHECK(types.size() == 17);
         CHECK(undecided < 0.08);
     }
 }

@@ -22,7 +22,8 @@ inline Runner simulating(std::vector<Target> targets) {
     return [targets = std::move(targets)](const reference::Case& test_case, std::uint64_t index) {
         const Target& target = targets[index % targets.size()];
         const auto order = static_cast<simulator::Order>(index / targets.size() % 3);
-        reference::Trial trial = run_trial(test_case, simulator::make_device(target, order), {.guard_bytes = 0});
+        reference::Trial trial =
+            run_trial(test_case, simulator::make_device(target, order), {.guard_bytes = 0});
         if (!trial.fault.empty()) {
             trial.fault =
                 fmt::format("on {} with {}-byte vectors, {}", target.name, target.vector_bytes, trial.fault);

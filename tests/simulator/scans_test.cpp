@@ -1,5 +1,5 @@
-// Scans in the simulator, against the reference. Its groups run one at a time and in any order, so a group that
-// waited for one which has not started would never finish.
+// Scans in the simulator, against the reference. Its groups run one at a time and in any order, so a group
+// that waited for one which has not started would never finish.
 #include "tests/simulator/runners.hpp"
 
 using namespace hipfuse;

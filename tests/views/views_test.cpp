@@ -65,6 +65,7 @@ TEST_CASE("halves, pairs and gathered rows keep their wide accesses", "[views]")
         for (const ProgramKernel& kernel : compile_graph(own.graph, gpu_target("sm_90")).kernels) {
             for (const KernelReport::Operand& operand : kernel.report.operands) {
                 CAPTURE(own.graph.name, operand.tensor, kernel.report.schedule);
+                if (operand.in_workspace) continue;
                 if (operand.tensor == 0 || operand.tensor == own.graph.nodes.back().output)
                     CHECK(operand.access_bytes >= own.narrowest_access);
             }

@@ -35,8 +35,8 @@
           void** extra))                                                                                    \
     X(allocate, hipMalloc, cuMemAlloc_v2, int(void**, std::size_t))                                         \
     X(free, hipFree, cuMemFree_v2, int(void*))                                                              \
-    X(register_host, hipHostRegister, cuMemHostRegister_v2, int(void*, std::size_t, unsigned flags)) \
-    X(mapped_address, hipHostGetDevicePointer, cuMemHostGetDevicePointer_v2, int(void**, void*, unsigned)) \
+    X(register_host, hipHostRegister, cuMemHostRegister_v2, int(void*, std::size_t, unsigned flags))        \
+    X(mapped_address, hipHostGetDevicePointer, cuMemHostGetDevicePointer_v2, int(void**, void*, unsigned))  \
     X(upload, hipMemcpyHtoDAsync, cuMemcpyHtoDAsync_v2, int(void*, const void*, std::size_t, void* stream)) \
     X(download, hipMemcpyDtoHAsync, cuMemcpyDtoHAsync_v2,                                                   \
       int(void*, const void*, std::size_t, void* stream))                                                   \

@@ -32,12 +32,14 @@ struct Builder : reference::GraphBuilder {
         return address(ConcatOp{axis}, parts, dims_with(parts[0], axis, length));
     }
     int gather(int x, int index, std::int64_t axis, OutOfRange out_of_range = OutOfRange::ERROR) {
-        return address(GatherOp{axis, out_of_range}, {x, index}, dims_with(x, axis, tensor(index).dims[axis]));
+        return address(GatherOp{axis, out_of_range}, {x, index},
+                       dims_with(x, axis, tensor(index).dims[axis]));
     }
     int pad(int x, std::int64_t axis, std::int64_t before, std::int64_t after, PadMode mode) {
         std::vector inputs{x};
         if (mode == PadMode::CONSTANT) inputs.push_back(constant(tensor(x).type, -2));
-        return address(PadOp{axis, before, mode}, inputs, dims_with(x, axis, before + tensor(x).dims[axis] + after));
+        return address(PadOp{axis, before, mode}, inputs,
+                       dims_with(x, axis, before + tensor(x).dims[axis] + after));
     }
     int along(R mode, int x, std::int64_t axis) { return reduce(mode, x, dims_with(x, axis, 1)); }
     int mul(int a, int b) { return apply(M::MUL, {a, b}); }
@@ -200,7 +202,8 @@ GraphSpec pool(const char* name, DataType type, const Dims& dims, std::int64_t r
 
 GraphSpec rolled() {
     Builder g("a roll along two axes");
-    return g.finish(g.pad(g.pad(g.input(BFLOAT16, {tokens, 200}), 0, 5, -5, PadMode::WRAP), 1, -67, 67, PadMode::WRAP));
+    return g.finish(
+        g.pad(g.pad(g.input(BFLOAT16, {tokens, 200}), 0, 5, -5, PadMode::WRAP), 1, -67, 67, PadMode::WRAP));
 }
 
 GraphSpec embedded() {
