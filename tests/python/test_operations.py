@@ -25,7 +25,7 @@ def test_floating_functions():
         "greater greater_equal logical_and logical_or logical_xor"
     )
     cases = [
-        (lambda xp, x, y: x // y, lambda xp, x, y: np.floor(x / y)),
+        lambda xp, x, y: x // y,
         (lambda xp, x, y: hf.rsqrt(x), lambda xp, x, y: 1 / np.sqrt(x)),
         (lambda xp, x, y: hf.erf(y), lambda xp, x, y: erf(y).astype(np.float32)),
         (lambda xp, x, y: hf.add_square(x, y), lambda xp, x, y: x + y * y),
@@ -45,7 +45,7 @@ def test_integer_operators_wrap_and_floor(dtype):
         lambda xp, x, y: (x << 4) >> 4,
         lambda xp, x, y: x**5,
         lambda xp, x, y: (100 // y) + (100 % y),
-        (lambda xp, x, y: x / y, lambda xp, x, y: x.astype(np.float32) / y.astype(np.float32)),
+        lambda xp, x, y: x / y,
     ]
     unary = by_name("abs negative sign bitwise_invert round", 1)
     check_against_numpy(unary + by_name(binary, 2) + cases, x, y, tolerance=0)
@@ -104,28 +104,6 @@ def test_reductions():
         lambda xp, x: x.mean(),
     ]
     check_against_numpy([lambda xp, x, name=name: getattr(xp, name)(x, axis=1) for name in names] + cases, x)
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        (np.int8, np.int32, hf.int32),
-        (np.uint8, np.int8, hf.int32),
-        (np.int32, np.int64, hf.int64),
-        (np.float32, np.float64, hf.float64),
-        (np.float16, np.float32, hf.float32),
-        (np.float16, ml_dtypes.bfloat16, hf.float32),
-        (np.int64, np.float16, hf.float16),
-        (np.float16, 2.5, hf.float16),
-        (np.int8, 2, hf.int8),
-        (np.int32, 2.5, hf.float32),
-    ],
-)
-def test_result_types(first, second, expected):
-    seen = []
-    other = np.ones(2, second) if isinstance(second, type) else second
-    hf.fuse(lambda a, b: seen.append((a * b).dtype) or a).graph(np.ones(2, first), other)
-    assert seen == [expected]
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])

@@ -100,16 +100,16 @@ def test_named_views():
         lambda xp, x: xp.broadcast_to(x[0], (5, 3, 4)),
         lambda xp, x: xp.concat([x, -x[:, :1]], axis=1),
         lambda xp, x: xp.stack(list(x), axis=-1),
-        (lambda xp, x: hf.indices(x, 1), lambda xp, x: np.indices(x.shape, np.int32)[1]),
+        (lambda xp, x: hf.indices(x, 1), lambda xp, x: np.indices(x.shape)[1]),
     ]
     check_against_numpy(cases, normal(2, 3, 4), tolerance=0)
 
 
-def test_gather_gives_zero_out_of_range():
+def test_a_gather_that_skips_gives_zero_out_of_range():
     x, rows, labels = normal(6, 8), np.int64([5, 0, -1, 6]), np.int32([[7], [0], [3], [3], [1], [2]])
-    taken, along = hf.fuse(lambda x, rows, labels: (hf.gather(x, rows), hf.gather(x, labels, axis=1)))(
-        x, rows, labels
-    )
+    taken, along = hf.fuse(
+        lambda x, rows, labels: (hf.gather(x, rows, out_of_range="skip"), hf.gather(x, labels, axis=1))
+    )(x, rows, labels)
     assert_same(taken, np.float32([x[5], x[0], np.zeros(8), np.zeros(8)]))
     assert_same(along, np.take_along_axis(x, labels, 1))
 
@@ -118,12 +118,17 @@ def test_scatter_writes_only_its_slots():
     cache, slots, keys = normal(6, 8, dtype=np.float16), np.int32([4, -1, 1]), normal(3, 8)
     expected = cache.copy()
     expected[[4, 1]] = keys[[0, 2]] * 2
-    assert hf.fuse(lambda cache, slots, keys: hf.scatter(cache, slots, keys * 2))(cache, slots, keys) is cache
+    assert (
+        hf.fuse(lambda cache, slots, keys: hf.scatter(cache, slots, keys * 2, out_of_range="skip"))(
+            cache, slots, keys
+        )
+        is cache
+    )
     assert_same(cache, expected)
 
     @hf.fuse
     def clear(cache, slots):
-        hf.scatter(cache, slots, 0)
+        hf.scatter(cache, slots, 0, out_of_range="skip", unique=True)
 
     assert clear(cache, slots) is None
     expected[[4, 1]] = 0

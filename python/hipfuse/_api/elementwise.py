@@ -159,6 +159,6 @@ def bitcast(x: Value, dtype: object, /) -> Value:
 
 
 def indices(x: Value, /, axis: int, dtype: object = None) -> Value:
-    """Each element's position along the axis, in the shape of `x` and by default the library's type of index."""
+    """Each element's position along the axis, in the shape of `x`. The default type is the library's."""
     wanted = library().index_type if dtype is None else given_type(dtype)
     return on_arrays(lambda array: ops.iota(array.shape, ops.normal_axis(axis, array.ndim), wanted), x)

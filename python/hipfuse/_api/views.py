@@ -1,4 +1,4 @@
-"""Functions that move elements. Within a kernel they move no memory, and one that is returned is a new array."""
+"""Functions that move elements. In a kernel they move no memory; one that is returned is a new array."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -109,8 +109,8 @@ def scatter(
 ) -> Value:
     """Writes `values` in place where `gather(target, index, axis)` would read, and returns `target`.
 
-    Of several writes to one place the last wins; `unique` promises that there are none, which is faster. An index
-    out of range, a negative one included, is an error. With `out_of_range="skip"` it writes nothing.
+    Of several writes to one place the last wins; `unique` promises that there are none, which is faster.
+    An index out of range, a negative one included, is an error. With `out_of_range="skip"` it writes nothing.
     """
     traced = library()
     array: Any = traced.unwrap(target)

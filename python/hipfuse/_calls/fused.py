@@ -85,6 +85,7 @@ class Fused:
                 f"something that {self._name} reads changed while it was traced, so the trace does not hold"
             )
         tracer.apply_side_effects()
+        tracer.release()
         return result
 
 
@@ -103,7 +104,7 @@ class _Method(functools.partial[Any]):
 def fuse(function: Callable[..., object]) -> Fused:
     """Makes a function of NumPy, PyTorch, CuPy or JAX arrays run as fused kernels.
 
-    It gives what the function gives, or raises an error that names what it cannot do. `out=` takes an array for
-    the result, or a tuple of them.
+    It gives what the function gives, or raises an error that names what it cannot do. `out=` takes an array
+    for the result, or a tuple of them.
     """
     return Fused(function)

@@ -22,8 +22,10 @@ _DEEPEST_SEARCH = 6
 # A child that is forked during an import would wait for ever on that module's lock.
 _importing = threading.RLock()
 os.register_at_fork(
-    before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing._at_fork_reinit
-)  # type: ignore[attr-defined]
+    before=_importing.acquire,
+    after_in_parent=_importing.release,
+    after_in_child=_importing._at_fork_reinit,  # type: ignore[attr-defined]
+)
 
 
 def library_of(value: object) -> Library | None:
@@ -50,7 +52,7 @@ def _parts(value: Any, name: str) -> Iterator[tuple[Any, str]]:
 
 def first_array(named: list[tuple[Any, str]]) -> tuple[Library, Any, str]:
     """The array that lies least deep in the arguments decides the library and the device."""
-    visited = set()
+    visited: set[int] = set()
     for _ in range(_DEEPEST_SEARCH):
         for value, name in named:
             if library := library_of(value):

@@ -46,7 +46,7 @@ def _are_apart(a: tuple[Cut, ...], b: tuple[Cut, ...]) -> bool:
 
 
 def _boxes(storage: Storage) -> list[Write] | None:
-    """The last write to each box, if the boxes are apart. Then the rest of the storage need not be touched."""
+    """The last write to each box, if the boxes are apart. Then the rest need not be touched."""
     last: list[Write] = []
     for write in reversed(storage.writes):
         if write.cuts is None or len(last) > _MOST_BOXES:

@@ -54,7 +54,8 @@ def _blank_like(value: Any) -> Callable[[], Any]:
     base = next(
         (each for each in kind.__mro__ if is_library(each.__module__) and "__new__" in vars(each)), object
     )
-    return lambda: base.__new__(kind)
+    new: Callable[..., Any] = base.__new__
+    return lambda: new(kind)
 
 
 class Results:

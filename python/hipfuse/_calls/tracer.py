@@ -141,10 +141,17 @@ class Tracer:
         for store in self._once:
             store.assign(store.owner, store.key, self.watcher.original(store.value))
 
+    def release(self) -> None:
+        """A trace is full of cycles, which must not keep the call's arrays until the next collection."""
+        self.watcher.release()
+        self.trace.release()
+        self.outputs.targets.clear()
+        vars(self).clear()
+
     def native_call(self) -> _native.Call:
         trace, library, outputs = self.trace, self.library, self.outputs
         graph, scalars = trace.graph, trace.graph.scalars
-        wanted = [each.node for each in (*trace.inputs, *outputs.targets)]
+        wanted = [each.node for each in trace.inputs] + [each.node for each in outputs.targets]
         script, at = trace.script.assemble(
             [*wanted, *(node for node, _ in scalars), *graph.symbols.given, self.result]
         )

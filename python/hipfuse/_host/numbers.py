@@ -120,9 +120,15 @@ class Number:
     __rshift__, __rrshift__ = _both(operator.rshift)
     __lt__, __le__, __gt__, __ge__ = map(_binary, (operator.lt, operator.le, operator.gt, operator.ge))
     __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)
-    __neg__, __pos__, __abs__, __invert__ = map(_unary, (operator.neg, operator.pos, abs, operator.invert))
-    __round__, __floor__, __ceil__, __trunc__ = map(_unary, (round, math.floor, math.ceil, math.trunc))
-    __int__, __float__, __complex__, __hash__ = map(_pinning, (int, float, complex, hash))
+    __neg__, __pos__, __invert__ = _unary(operator.neg), _unary(operator.pos), _unary(operator.invert)
+    __abs__, __round__ = _unary(abs), _unary(round)
+    __floor__, __ceil__, __trunc__ = _unary(math.floor), _unary(math.ceil), _unary(math.trunc)
+    __int__, __float__, __complex__, __hash__ = (
+        _pinning(int),
+        _pinning(float),
+        _pinning(complex),
+        _pinning(hash),
+    )
     __index__ = _pinning(operator.index)
     __repr__, __str__, __format__ = _printing(repr), _printing(str), _printing(format)
 

@@ -32,7 +32,8 @@ class Symbols:
     def as_dim(self, value: Any) -> Dim:
         """Any integer of the user's. One that has been seen to change gets a symbol."""
         if type(value) is not Number:
-            return value if type(value) is Size else operator.index(value)
+            size: Dim = value
+            return size if type(value) is Size else operator.index(value)
         known = operator.index(value.value)
         if value.is_steady or value.node.stage != Stage.READ or abs(known) >= _ROOM:
             return operator.index(value)

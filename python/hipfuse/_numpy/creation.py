@@ -174,7 +174,7 @@ def astype(
         raise TypeError(f"cannot cast {x.dtype.name} to {wanted.name} by the rule {casting!r}")
     axes = order_for(order, x, x.ndim)
     if not copy and wanted is x.dtype and not x.is_weak and (order in (None, "K", "A") or x.is_dense(axes)):
-        return x
+        return array(x)
     return Array.new(ops.cast(x.term, wanted), axes)
 
 

@@ -1,7 +1,7 @@
 """One call of a NumPy function inside a trace.
 
-Values that do not depend on the arguments keep a recipe for their real array. So a small constant is computed at
-once, and Python can branch on it or give it to a function that we lack.
+Values that do not depend on the arguments keep a recipe for their real array. So a small constant is
+computed at once, and Python can branch on it or give it to a function that we lack.
 """
 
 from __future__ import annotations
@@ -90,7 +90,7 @@ class Call:
         kwargs: Any,
     ) -> None:
         self.front, self.real, self.name, self.ufunc = front, real, name, ufunc
-        self.args, self.kwargs = args, {key: each for key, each in kwargs.items() if each is not np._NoValue}  # type: ignore[attr-defined]
+        self.args, self.kwargs = args, {key: each for key, each in kwargs.items() if each is not np._NoValue}
         self.leaves: list[Any] = []
         mapped(self.leaves.append, (args, kwargs))
         self.traced = [each for each in self.leaves if type(each) is Traced]
@@ -115,9 +115,9 @@ class Call:
                 and not self.kwargs
                 and all(map(is_number, self.args))
                 and self.name not in KEEP_ARRAYS
+                and is_number(self.real(*(getattr(each, "value", each) for each in self.args)))
             ):
-                if is_number(self.real(*(getattr(each, "value", each) for each in self.args))):
-                    return computed(self.real, *self.args)
+                return computed(self.real, *self.args)
             if not self.has_numbers or function is None:
                 return mapped(self.front.lift, self._evaluate())
         is_known = all(self.recipes.values()) and not self.chosen
@@ -162,7 +162,7 @@ class Call:
         evaluate = functools.cache(self._evaluate)
         for place, each in enumerate(results):
             if any(each is other for other in fresh):
-                each._know(evaluate if each is made else lambda place=place: evaluate()[place], is_pure)  # type: ignore[misc]
+                each._know(evaluate if each is made else lambda place=place: evaluate()[place], is_pure)
         return made
 
     def _is_view(self, result: Array) -> bool:
@@ -218,7 +218,7 @@ class Call:
             return Chosen(made)
         if type(made) is not Term and type(made) is not Array:
             return made
-        result = Array.new(made) if type(made) is Term else made
+        result = made if isinstance(made, Array) else Array.new(made)
         for each in self.traced:
             if each._array is result and not (each._is_scalar and self.name in KEEP_ARRAYS):
                 return each
@@ -230,7 +230,9 @@ class Call:
             is_scalar &= not any(each is ... for each in self.leaves)
         if is_scalar and self._is_view(result):  # a scalar is a copy
             result = Array.new(result.term)
-        return Traced(result, self.front.kind, is_scalar)
+        traced = Traced(result, self.front.kind, is_scalar)
+        traced._is_python_bool = self.front.has_scalars and self.name in ("allclose", "array_equal")
+        return traced
 
     def _on_selection(self, function: Callable[..., Any] | None) -> Any:
         first = self.chosen[0]._hipfuse_selection

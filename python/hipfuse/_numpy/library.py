@@ -104,7 +104,7 @@ def _name_of(function: Any) -> str:
 class NumPy(Library):
     name = "NumPy"
     module: Any = np
-    kind: type = np.ndarray
+    kind: Any = np.ndarray
     ufunc_kind: type = np.ufunc
     has_scalars = True
 
@@ -121,7 +121,7 @@ class NumPy(Library):
     def allocator(self, like: Any) -> Allocator:
         def prepare(shape: Shape, strides: Shape, dtype: DType) -> Callable[[], Any]:
             return functools.partial(
-                np.ndarray, shape, dtype.dtype, None, 0, tuple(each * dtype.itemsize for each in strides)
+                self.kind, shape, dtype.dtype, None, 0, tuple(each * dtype.itemsize for each in strides)
             )
 
         return prepare
@@ -138,7 +138,7 @@ class NumPy(Library):
         ):
             is_masked = hasattr(kind, "mask")
             raise TypeError(
-                f"{kind.__name__} is a subclass with operations of its own, which a fused function would ignore; "
+                f"{kind.__name__} is a subclass with operations of its own, which fusing would ignore; "
                 + ("pass its data and its mask apart" if is_masked else "pass a plain array")
             )
 
@@ -157,7 +157,7 @@ class NumPy(Library):
         if isinstance(step, steps.Part):
             return script.make(getattr, node, step.name)
         if isinstance(step, steps.Retyped):
-            return script.make(self.kind.view, node, step.dtype.dtype)  # type: ignore[attr-defined]
+            return script.make(self.kind.view, node, step.dtype.dtype)
         functions = {steps.Permuted: "transpose", steps.Reshaped: "reshape", steps.Broadcast: "broadcast_to"}
         name = functions[type(step)]
         return script.make(
@@ -184,6 +184,8 @@ class NumPy(Library):
         return value._array if type(value) is Traced else None
 
     def deliver(self, script: Script, value: Any, node: Node) -> Node:
+        if value._is_python_bool:
+            return script.make(bool, node)
         return script.item(node, ()) if value._is_scalar else node
 
     def lift(self, real: Any) -> Any:
@@ -236,10 +238,10 @@ class NumPy(Library):
     def foreign_call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if function is getattr:
             return super().foreign_call(function, *args)
-        owner = getattr(function, "__self__", function)
-        if not isinstance(owner, np.ufunc | self.ufunc_kind):
+        owner: Any = getattr(function, "__self__", function)
+        if not issubclass(type(owner), np.ufunc | self.ufunc_kind):
             return Call(self, function, _name_of(function), None, args, kwargs).run()
-        name = str(owner.__name__).removeprefix("cupy_")  # type: ignore[union-attr]
+        name = str(owner.__name__).removeprefix("cupy_")
         if name in operands.FUNCTIONS and owner is function:
             return Call(self, function, name, None, args, kwargs).run()
         ufunc = owner if isinstance(owner, np.ufunc) else getattr(np, name, None)
@@ -256,6 +258,9 @@ class NumPy(Library):
             return converted[()] if converted.ndim == 0 else converted
         return computed(kind, *given)
 
+    def _subscript(self, maker: Any, name: str, key: Any) -> Any:
+        return Call(self, maker.__getitem__, name, None, (key,), {}).run()
+
     def stand_in(self, value: Any, node: Node, is_callee: bool) -> Any:
         if isinstance(value, np.ufunc | self.ufunc_kind):
             return _Ufunc(self, value)
@@ -266,9 +271,7 @@ class NumPy(Library):
             return functools.partial(self._convert, value) if is_scalar_type else value
         for name in "mgrid", "ogrid", "r_", "c_":
             if value is vars(self.module).get(name):
-                return _Subscripted(
-                    lambda key, name=name: Call(self, value.__getitem__, name, None, (key,), {}).run()
-                )  # type: ignore[misc]
+                return _Subscripted(functools.partial(self._subscript, value, name))
         module = (getattr(value, "__module__", None) or "").partition(".")[0]
         is_function = (
             callable(value) and hasattr(value, "__name__") and not isinstance(value, types.MethodType)

@@ -4,7 +4,7 @@ import functools
 import math
 import operator
 import string
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hipfuse import _ops as ops
@@ -69,34 +69,24 @@ def _angle(z: Any, deg: bool = False) -> Array:
 
 @implements("nan_to_num", ELEMENTWISE)
 def _nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Array:
-    x = array(x)
-    fills = (
-        None if each is None or not x.dtype.is_inexact else assigned(each, x.dtype.real)
+    given = array(x)
+    fills: Iterator[Any] = (
+        None if each is None or not given.dtype.is_inexact else assigned(each, given.dtype.real)
         for each in (nan, posinf, neginf)
     )
-    result = ops.nan_to_num(x.term, *fills)
+    result = ops.nan_to_num(given.term, *fills)
     if copy:
-        return like(result, x)
-    x.write(result)
-    return x
+        return like(result, given)
+    given.write(result)
+    return given
 
 
 @implements("isclose", ELEMENTWISE)
 def _isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
     x, y = promoted(a, b, floating=True)
-    return like(
-        ops.isclose(
-            x,
-            y,
-            *(
-                assigned(each, x.dtype.real.working) if isinstance(each, Array) else each
-                for each in (rtol, atol)
-            ),
-            equal_nan,
-        ),
-        a,
-        b,
-    )
+    wide = x.dtype.real.working
+    rtol, atol = (assigned(each, wide) if isinstance(each, Array) else each for each in (rtol, atol))
+    return like(ops.isclose(x, y, rtol, atol, equal_nan), a, b)
 
 
 @implements("allclose")

@@ -1,4 +1,4 @@
-"""NumPy's and CuPy's random draws. Each call takes a seed from the real generator, so seeding that governs them."""
+"""NumPy's and CuPy's random draws. Each call takes its seed from the library's own generator."""
 
 import functools
 import math
@@ -52,8 +52,9 @@ def _normal(key: RandomKey, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) 
 
 
 def _exponential(key: RandomKey, scale: Any = 1.0, size: Any = None) -> Term:
-    scale = _wide(scale)
-    return -ops.log1p(-_random(key, _shape(size, scale))) * scale
+    mean = _wide(scale)
+    draws: Term = -ops.log1p(-_random(key, _shape(size, mean))) * mean
+    return draws
 
 
 def _gumbel(key: RandomKey, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Term:

@@ -239,7 +239,8 @@ def _vector_norm(x: Any, /, *, axis: Any = None, keepdims: Any = False, ord: Any
             return ops.reduce("amax", sizes, *rest) if ord > 0 else ops.min(sizes, *rest)
         if ord == 0:
             return ops.sum(ops.convert(ops.not_equal(sizes, 0), sizes.dtype), *rest)
-        return ops.sum(sizes**ord, *rest) ** (1 / ord)
+        root: float = 1 / ord
+        return ops.sum(sizes**ord, *rest) ** root
 
     elements = inexact(x := array(x))
     return _reduced(norm, x, elements if elements.imag is None else abs(elements), axis, keepdims)

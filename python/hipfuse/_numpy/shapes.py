@@ -56,11 +56,11 @@ def ravel(a: Any, order: str = "C") -> Array:
 
 @implements("moveaxis", KEEP_ARRAYS)
 def moveaxis(a: Any, source: Any, destination: Any) -> Array:
-    sources, places = (ops.normal_axes(each, (a := array(a)).ndim) for each in (source, destination))
-    order = [axis for axis in range(a.ndim) if axis not in sources]
+    sources, places = (ops.normal_axes(each, array(a).ndim) for each in (source, destination))
+    order = [axis for axis in range(array(a).ndim) if axis not in sources]
     for place, axis in sorted(zip(places, sources, strict=True)):
         order.insert(place, axis)
-    return a.permuted(order)
+    return array(a).permuted(order)
 
 
 @implements("swapaxes")
@@ -68,7 +68,7 @@ def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
     order = list(range((a := array(a)).ndim))
     first, second = (ops.normal_axis(axis, a.ndim) for axis in (axis1, axis2))
     order[first], order[second] = second, first
-    return a.permuted(order)
+    return array(a).permuted(order)
 
 
 implements("matrix_transpose linalg.matrix_transpose")(lambda x: swapaxes(x, -1, -2))
@@ -132,7 +132,7 @@ def _rot90(m: Any, k: int = 1, axes: Any = (0, 1)) -> Array:
 @implements("array_split")
 def _array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     length = (a := array(ary)).shape[axis := ops.normal_axis(axis, array(ary).ndim)]
-    if isinstance(indices_or_sections, Sequence) or getattr(indices_or_sections, "ndim", 0):
+    if isinstance(indices_or_sections, Sequence) or getattr(indices_or_sections, "ndim", 0) > 0:
         ends = [0, *indices_or_sections, length]
     elif (count := operator.index(indices_or_sections)) <= 0:
         raise ValueError("the number of sections must be above 0")

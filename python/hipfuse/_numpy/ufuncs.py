@@ -67,9 +67,9 @@ SPECIAL: dict[str, Callable[..., Any]] = {
 
 
 @functools.lru_cache(maxsize=4096)
-def _loop(ufunc: np.ufunc, keys: tuple[Any, ...], dtype: Any, casting: str) -> tuple[DType, ...]:
+def _loop(ufunc: np.ufunc, keys: tuple[Any, ...], dtype: Any, casting: Any) -> tuple[DType, ...]:
     signature = (None,) * ufunc.nin + (dtype,) * ufunc.nout
-    resolved = ufunc.resolve_dtypes(keys + (None,) * ufunc.nout, signature=signature, casting=casting)  # type: ignore[attr-defined]
+    resolved = ufunc.resolve_dtypes(keys + (None,) * ufunc.nout, signature=signature, casting=casting)
     return tuple(map(ops.as_dtype, resolved))
 
 

@@ -79,7 +79,7 @@ class Operators(Value):
     __lshift__, __rlshift__, __ilshift__ = _operators("left_shift")
     __rshift__, __rrshift__, __irshift__ = _operators("right_shift")
     __lt__, __le__, __gt__, __ge__ = map(_operator, ("less", "less_equal", "greater", "greater_equal"))
-    __eq__, __ne__ = _operator("equal"), _operator("not_equal")  # type: ignore[assignment]
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
     __neg__, __pos__, __abs__, __invert__ = map(_method, ("negative", "positive", "absolute", "invert"))
     __hash__ = None  # type: ignore[assignment]
     del _
@@ -127,12 +127,13 @@ class Flags(NamedTuple):
 class Traced(Operators):
     """It acts as an ndarray, or as a NumPy scalar, and `isinstance` takes it for one."""
 
-    __slots__ = ("_array", "_is_scalar", "_kind", "_recipe")
+    __slots__ = ("_array", "_is_python_bool", "_is_scalar", "_kind", "_recipe")
 
     def __init__(self, array: Array, kind: type, is_scalar: bool = False) -> None:
         self._array = array
         self._kind = kind
         self._is_scalar = is_scalar
+        self._is_python_bool = False  # as `allclose` returns
         self._recipe: Recipe | None = None
 
     def _know(self, make: Callable[[], Any], is_pure: bool) -> Traced:
@@ -152,7 +153,7 @@ class Traced(Operators):
     def __class__(self) -> type:
         return self.dtype.type if self._is_scalar else self._kind
 
-    shape = property(lambda self: self._array.shape)  # type: ignore[assignment]
+    shape = property(lambda self: self._array.shape)
     ndim = property(lambda self: self._array.ndim)
     dtype = property(lambda self: self._array.dtype.dtype)
     size = property(lambda self: math.prod(self.shape))

@@ -18,7 +18,12 @@ from hipfuse._ops.terms import ELEMENTWISE, Graph, Operand, Term, Unsupported, a
 MODES = _native.pointwise_modes()  # each name's number, and whether it gives a truth value
 
 # What a graph that stands alone computes for itself, of the arithmetic on float arguments.
-_IN_GRAPH = {operator.add: "add", operator.sub: "subtract", operator.mul: "multiply", operator.pow: "pow"}
+_IN_GRAPH: dict[object, str] = {
+    operator.add: "add",
+    operator.sub: "subtract",
+    operator.mul: "multiply",
+    operator.pow: "pow",
+}
 _IN_GRAPH |= {operator.truediv: "divide", operator.neg: "negative", abs: "abs"}
 
 

@@ -87,7 +87,7 @@ def update_slices(x: Term, cuts: Sequence[Cut], part: Term) -> Term:
 
 
 def windows(x: Term, axis: int, width: Dim, step: int = 1, spacing: int = 1) -> Term:
-    """The axis counts windows that start `step` apart. A new last axis has their elements, `spacing` apart."""
+    """The axis counts windows that start `step` apart. A new last axis has their items, `spacing` apart."""
     count = (x.shape[axis] - (width - 1) * spacing - 1) // step + 1
     if 0 < hint(width) <= _MOST_STACKED_WINDOWS:
         return stack([slice_axis(x, axis, at * spacing, count, step) for at in range(width)], -1)
@@ -98,7 +98,7 @@ def windows(x: Term, axis: int, width: Dim, step: int = 1, spacing: int = 1) -> 
 
 
 def contract(terms: Sequence[Term], axes: Sequence[Sequence[int]], kept: int) -> Term:
-    """The sum of products of an einsum. `axes` numbers each term's axes, and the first `kept` numbers remain."""
+    """An einsum. `axes` numbers each term's axes, and the first `kept` numbers remain."""
     rank = 1 + max((each for own in axes for each in own), default=-1)
     spread = []
     for term, own in zip(terms, axes, strict=True):
@@ -168,7 +168,7 @@ def scatter(
     out_of_range: str = "error",
     unique: bool = False,
 ) -> Term:
-    """`base` with the values where `gather` would read. `combine` names a reduction, or else the last write wins."""
+    """`base` with the values where `gather` would read. `combine` names a reduction; else the last wins."""
     builder, places = base.graph.builder, _as_index(at)
     return _written(
         lambda x, new, how: builder.scatter(x, places, new, axis, how),

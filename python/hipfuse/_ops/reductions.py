@@ -1,4 +1,4 @@
-"""Reductions and scans. Each keeps its operand's type, so a caller converts first where its library widens."""
+"""Reductions and scans. Each keeps its operand's type, so a caller whose library widens converts first."""
 
 import math
 from collections.abc import Sequence
@@ -114,7 +114,8 @@ def var(x: Term, axes: Axes, keepdims: bool = False, correction: Any = 0) -> Ter
     if x.graph.stands_alone:
         length = scalar(count(x, axes), x.dtype.working)
         return plain * convert(length / maximum(length - correction, 0), x.dtype)
-    return plain * computed(_bessel, count(x, axes), correction)
+    factor: float = computed(_bessel, count(x, axes), correction)
+    return plain * factor
 
 
 def std(x: Term, axes: Axes, keepdims: bool = False, correction: Any = 0) -> Term:
@@ -122,7 +123,7 @@ def std(x: Term, axes: Axes, keepdims: bool = False, correction: Any = 0) -> Ter
 
 
 def centred(x: Term, axes: Axes) -> tuple[Term, Term, Term]:
-    """The deviations, whose error follows their spread, and the mean and the variance with their axes kept."""
+    """The deviations, whose error follows their spread, and the mean and variance with their axes kept."""
     made = x.graph.builder.centre(x.tensor, list(axes), x.dtype.working.code)
     deviations, middle, variance = (Term(x.graph, each, x.dtype, x.dtype.working) for each in made)
     return deviations, middle, variance

@@ -16,11 +16,13 @@ from hipfuse._ops.dtypes import DType
 
 _Rest = ParamSpec("_Rest")
 _LEFT_OUT = {
-    "sort argsort partition argpartition lexsort median nanmedian percentile quantile topk top_k kthvalue": "sorting and selection",
+    "sort argsort partition argpartition lexsort median nanmedian": "sorting and selection",
+    "percentile quantile topk top_k kthvalue": "sorting and selection",
     "matmul tensordot mm bmm addmm baddbmm linear dot_general inv solve": "matrix products",
     "convolve correlate convolution conv_general_dilated": "convolutions",
     "fft _fft_c2c _fft_r2c _fft_c2r": "FFTs",
-    "nonzero flatnonzero argwhere unique unique_dim _unique2 masked_select compress extract": "shapes that depend on the data",
+    "nonzero flatnonzero argwhere unique unique_dim _unique2": "shapes that depend on the data",
+    "masked_select compress extract": "shapes that depend on the data",
 }
 
 
@@ -40,7 +42,8 @@ def lacking(name: str) -> Unsupported:
 
 def no_matrix_product(name: str) -> Unsupported:
     return Unsupported(
-        f"hipfuse has no {name} of matrices: matrix products stay with the library, so call it outside the fused function"
+        f"hipfuse has no {name} of matrices: matrix products stay with the library, "
+        "so call it outside the fused function"
     )
 
 
@@ -101,7 +104,7 @@ def _operators(name: str) -> tuple[Callable[[Term, Operand], Term], Callable[[Te
 
 
 class Term:
-    """An immutable array. A narrow type may be `held` in its working type: floats are then not yet rounded."""
+    """An immutable array. A narrow type may be `held` in its working type, with floats not yet rounded."""
 
     __slots__ = ("_shape", "dtype", "graph", "held", "imag", "known", "tensor")
 

@@ -87,9 +87,10 @@ def squeezed_shape(shape: Shape, axis: int | Sequence[int] | None) -> Shape:
 
 def broadcast_shapes(*shapes: Sequence[Dim]) -> Shape:
     graph = active_graph()
-    return tuple(
-        map(graph.symbols.dim, functools.reduce(graph.builder.broadcast_shapes, map(extents, shapes), []))
-    )
+    common = extents(())
+    for shape in shapes:
+        common = graph.builder.broadcast_shapes(common, extents(shape))
+    return tuple(map(graph.symbols.dim, common))
 
 
 def broadcast_all(*terms: Term) -> list[Term]:

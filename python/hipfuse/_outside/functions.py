@@ -57,7 +57,9 @@ class Globals(dict[str, Any]):
             module = builtins.__import__(*args, **kwargs)
             return watcher.see(module, watcher.script.constant(module), module.__name__)
 
-        self.given = {name: real[name] for name in ("__name__", "__package__", "__spec__") if name in real}
+        self.given: dict[str, Any] = {
+            name: real[name] for name in ("__name__", "__package__", "__spec__") if name in real
+        }
         self.given["__builtins__"] = {**vars(builtins), "__import__": import_}
         super().__init__(self.given)
         self.watcher, self.real = watcher, real

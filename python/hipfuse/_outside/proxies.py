@@ -25,9 +25,9 @@ class Seeing(Protocol):
 _C_METHODS = (types.BuiltinFunctionType, types.MethodWrapperType)
 _READING_METHODS = frozenset({"get", "index", "count", "__len__", "__contains__", "__bool__"})
 _FORWARDED = (
-    "call len iter reversed contains bool getitem setitem delitem enter exit float int index neg abs eq ne lt le "
-    "gt ge add radd sub rsub mul rmul truediv rtruediv pow rpow matmul rmatmul or ror and rand array"
-).split()
+    "call len iter reversed contains bool getitem setitem delitem enter exit float int index neg abs eq ne "
+    "lt le gt ge add radd sub rsub mul rmul truediv rtruediv pow rpow matmul rmatmul or ror and rand array"
+)
 
 
 class Watched:
@@ -205,7 +205,7 @@ def _forwarding(name: str) -> Callable[..., Any]:
     return forward
 
 
-_FORWARDERS = {f"__{name}__": _forwarding(f"__{name}__") for name in _FORWARDED}
+_FORWARDERS = {f"__{name}__": _forwarding(f"__{name}__") for name in _FORWARDED.split()}
 _classes: dict[tuple[str, ...], type] = {}
 
 
@@ -214,6 +214,6 @@ def _proxy_class(kind: type) -> type:
     declared = {name for each in kind.__mro__[:-1] for name in vars(each)}
     names = tuple(name for name in (*_FORWARDERS, "__dataclass_fields__") if name in declared)
     if names not in _classes:  # there are few such sets, and none keeps a class of the user's alive
-        members = {name: _FORWARDERS.get(name, {}) for name in names}
+        members: dict[str, Any] = {name: _FORWARDERS.get(name, {}) for name in names}
         _classes[names] = type("Proxy", (Proxy,), {"__slots__": (), "__hash__": Proxy.__hash__, **members})
     return _classes[names]

@@ -181,10 +181,9 @@ class Watcher:
             script.require_type(node, kind)
             return Watched(self, value, node, name).proxy
 
-        is_bound = isinstance(
-            value, types.BuiltinFunctionType | types.MethodType
-        )  # made anew by each look-up
-        is_value = not callable(value) and kind.__eq__ is not object.__eq__ and kind.__hash__ is not None
+        # Each look-up makes a bound method anew.
+        is_bound = isinstance(value, types.BuiltinFunctionType | types.MethodType)
+        is_value = not callable(value) and id(kind.__eq__) != id(object.__eq__) and kind.__hash__ is not None
         (script.require_value if is_bound or is_value else script.require_is)(node, script.constant(value))
         if not is_library(value.__module__) if isinstance(value, type) else hasattr(value, "__wrapped__"):
             self._pins.add(value)
@@ -211,7 +210,8 @@ class Watcher:
         if library is not None and library is not trace.library:
             trace.check_device(layout_of(library, array), name)
             raise TypeError(
-                f"mixed libraries: {trace.example_name} is from {trace.library.name}, but {name} from {library.name}"
+                f"mixed libraries: {trace.example_name} is from {trace.library.name}, "
+                f"but {name} from {library.name}"
             )
 
     def _array(self, value: Any, node: Node, name: str, is_argument: bool) -> Any:
@@ -255,6 +255,9 @@ class Watcher:
             return self.see(value, self.script.constant(value), value.__name__)
         replaced = self.trace.library.stand_in(value, self.script.constant(value), is_callee)
         return library_stand_ins.replacement(self.script, value) if replaced is value else replaced
+
+    def release(self) -> None:
+        self._seen, self._origins, self._copies, self._arrays, self.stores = {}, {}, [], [], []
 
     def origin(self, stand_in: Any) -> tuple[Any, Node] | None:
         return self._origins.get(id(stand_in))

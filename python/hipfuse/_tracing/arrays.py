@@ -1,4 +1,4 @@
-"""Arrays that share storage as a library's do. A write replaces the storage's term, which all views then read."""
+"""Arrays that share storage as a library's do. A write replaces the term that all its views read."""
 
 from __future__ import annotations
 

@@ -8,7 +8,7 @@ _MOST_ENTRIES = 4096
 
 class History:
     def __init__(self) -> None:
-        self._first: dict[Hashable, Any] = {}
+        self._first: dict[tuple[Hashable, type], Any] = {}
         self._changed: set[Hashable] = set()
         self._literals: list[float] = []
         self.varying_literals: frozenset[int] = frozenset()

@@ -84,7 +84,7 @@ class Library(ABC):
 
     @abstractmethod
     def admit(self, trace: Trace, node: Node, array: Any) -> None:
-        """Refuses an array whose elements are not simply those in its memory, and has later calls check that."""
+        """Refuses an array whose elements are not simply those in its memory, in later calls too."""
 
     @abstractmethod
     def note_write(self, trace: Trace, node: Node, array: Any) -> None:
@@ -105,7 +105,7 @@ class Library(ABC):
     # Tracing
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
-        """Runs `body` under the library's hooks. It calls the function, and gives the traced values that left it."""
+        """Runs `body` under the library's hooks. It calls the function, and gives the values that left it."""
         body()
 
     @abstractmethod
@@ -124,7 +124,7 @@ class Library(ABC):
         return node
 
     def stand_in(self, value: Any, node: Node, is_callee: bool) -> Any:
-        """What the function sees for a function, class or object. Of a class, only a callee may be replaced."""
+        """What the function sees for a function, class or object. A class is replaced only as a callee."""
         return value
 
     def foreign_call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -48,7 +48,8 @@ def _axes_taken(entry: Any) -> int:
         return 0
     if isinstance(entry, bool) or not (isinstance(entry, slice) or hasattr(entry, "__index__")):
         raise IndexError(
-            f"a subscript takes integers, slices, None, ... and integer or boolean arrays, not {entry.__class__.__name__}"
+            "a subscript takes integers, slices, None, ... and integer or boolean arrays, "
+            f"not {entry.__class__.__name__}"
         )
     return 1
 
@@ -137,7 +138,7 @@ def is_view_at(value: Array, array: Array, key: tuple[Any, ...]) -> bool:
 
 
 def put(array: Array, key: Any, value: Term | Selection, combine: str | None = None) -> None:
-    """`value` has the array's type. With `combine`, a reduction's name, each write combines with the element."""
+    """`value` has the array's type. With `combine`, a reduction's name, each write accumulates."""
     parsed = _parse(array, key)
     view, mask = parsed.view, _mask_of(parsed)
     if isinstance(value, Selection):

@@ -92,6 +92,9 @@ class Trace:
         finally:
             current.reset(token)
 
+    def release(self) -> None:
+        self.example, self.inputs, self._by_layout, self.notes = None, [], {}, {}
+
     def can_take(self, array: Any) -> bool:
         try:
             return self.library.owns(array) and layout_of(self.library, array).device == self.device

@@ -1,0 +1,122 @@
+"""Times PyTorch functions on a GPU under `hf.fuse` and under `torch.compile`, and checks both results.
+
+Each function has a process of its own. All compile at once; then they take turns, so nothing else runs on the
+GPU while one is timed.
+"""
+
+import argparse
+import concurrent.futures
+import multiprocessing
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import hipfuse as hf
+import torch
+from gpu_timing import copy_bytes_per_microsecond, replayed_microseconds
+
+Function = Callable[..., Any]
+
+
+class Case(NamedTuple):
+    function: Function
+    arguments: Callable[[], tuple[Any, ...]]
+    unread_bytes: int = 0  # of the arguments, such as the rows of a table that no index names
+    check: Callable[..., bool] | None = None  # given the result and the arguments, if eager's would differ
+
+
+class Figures(NamedTuple):
+    moved_bytes: int
+    ours: float
+    theirs: float
+    first_ms: float
+    plan: str
+
+
+def _leaves(result: Any) -> tuple[Any, ...]:
+    return tuple(result) if isinstance(result, tuple) else (result,)
+
+
+def _widened(argument: Any) -> Any:
+    return argument.double() if argument.is_floating_point() else argument
+
+
+def _agrees(got: Any, want: Any) -> bool:
+    if got.shape != want.shape or not got.is_floating_point():
+        return bool(torch.equal(got, want))
+    step = 0.02 if got.element_size() == 2 else 1e-3
+    got, want = got.double(), want.double()
+    return bool(((got - want).abs() <= step * (want.abs() + want.abs().mean())).all())
+
+
+def _is_right(case: Case, result: Any, arguments: tuple[Any, ...]) -> bool:
+    if case.check:
+        return case.check(result, *arguments)
+    expected = case.function(*map(_widened, arguments))
+    return all(_agrees(*pair) for pair in zip(_leaves(result), _leaves(expected), strict=True))
+
+
+def _measure(case: Case, turn: Any, compiled: Any) -> Figures:
+    try:
+        torch.manual_seed(0)
+        arguments = case.arguments()
+        fused, peer = hf.fuse(case.function), torch.compile(case.function, fullgraph=True, dynamic=False)
+        peer(*arguments)
+    finally:
+        compiled.wait()
+    with turn:
+        start = time.perf_counter()
+        result = fused(*arguments)
+        torch.cuda.synchronize()
+        first = time.perf_counter() - start
+        for name, each in ("hipfuse", result), ("torch.compile", peer(*arguments)):
+            if not _is_right(case, each, arguments):
+                raise RuntimeError(f"{name} is wrong")
+        torch.cuda.empty_cache()
+        return Figures(
+            sum(each.nbytes for each in (*arguments, *_leaves(result))) - case.unread_bytes,
+            replayed_microseconds(lambda: fused(*arguments)),
+            replayed_microseconds(lambda: peer(*arguments)),
+            first * 1e3,
+            fused.explain(*arguments).splitlines()[0].partition(": ")[2],
+        )
+
+
+def _measure_named(cases: Callable[[], dict[str, Case]], name: str, turn: Any, compiled: Any) -> Figures:
+    return _measure(cases()[name], turn, compiled)
+
+
+def _row(cells: Iterable[object]) -> None:
+    print("|", " | ".join(f"{each:.1f}" if isinstance(each, float) else str(each) for each in cells), "|")
+
+
+def main(description: str | None, cases: Callable[[], dict[str, Case]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("filters", nargs="*", help="only the functions whose names have one of these")
+    filters = parser.parse_args().filters or [""]
+    names = [name for name in cases() if any(each in name for each in filters)]
+    if not names or not torch.cuda.is_available():
+        parser.error("this needs a GPU" if names else f"the functions are {', '.join(cases())}")
+
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, concurrent.futures.ProcessPoolExecutor(len(names), context) as pool:
+        turn, compiled = manager.Lock(), manager.Barrier(len(names))
+        futures = {name: pool.submit(_measure_named, cases, name, turn, compiled) for name in names}
+        concurrent.futures.wait(futures.values())
+
+    bandwidth, shares, speedups = copy_bytes_per_microsecond(), [], []
+    print(f"{torch.cuda.get_device_name()}, copy {bandwidth / 1e3:.0f} GB/s, PyTorch {torch.__version__}\n")
+    _row(["Function", "Floor, us", "hipfuse", "torch.compile", "Share, %", "First call, ms", "Plan"])
+    _row(["---"] * 7)
+    for name, future in futures.items():
+        if error := future.exception():
+            _row([name, repr(error)])
+            continue
+        moved, ours, theirs, first, plan = future.result()
+        shares.append(100 * moved / bandwidth / ours)
+        speedups.append(theirs / ours)
+        _row([name, moved / bandwidth, ours, theirs, shares[-1], first, plan])
+    if len(shares) < len(names):
+        raise SystemExit(1)
+    print(f"\nGeometric mean: {statistics.geometric_mean(speedups):.2f}x torch.compile")
