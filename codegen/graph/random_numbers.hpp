@@ -3,7 +3,7 @@
 #include "codegen/graph/builder.hpp"
 
 // Random numbers that are a pure function of a seed, an offset and an element's place in row-major order.
-// docs/random.md has the formulas. As with other functions, a narrow floating result is left in float.
+// docs/functions.md has the formulas. As with others, a narrow floating result is left in float.
 namespace hipfuse {
 
 /// Integers of one element each. Any two pairs give independent numbers.

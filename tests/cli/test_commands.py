@@ -141,6 +141,18 @@ class ExplainTest(CommandTest):
             text, "3 nodes in 1 kernel", "shift (add)", "5 x 37 (reduced)", "schedule", "740 B read"
         )
 
+    def test_the_walkthrough_shows_the_real_forms(self):
+        root = SAMPLES.parents[2]
+        printed = self.hipfuse(
+            "explain", root / "examples/centred_rows.json", "--target=sm_90", "--ir"
+        ).stdout
+        page = (root / "docs/walkthrough.md").read_text(encoding="utf-8")
+        forms = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
+        self.assertEqual(len(forms), 7)
+        for form in forms:
+            for lines in form.split("...\n"):
+                self.assertIn(lines, printed)
+
     def test_a_cut_has_a_reason(self):
         path = self.save_graph(chain(1000))
         first, second, *_ = self.json_of("explain", path, "--target", "gfx942")["kernels"]

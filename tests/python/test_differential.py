@@ -79,8 +79,14 @@ def check(functions, *operands, runs):
 
 @pytest.mark.parametrize("dtype", TYPES, ids=str)
 def test_one_operand(dtype):
+    is_undefined = dtype.kind in "biu"  # NumPy's reciprocal of an integer 0 varies with the processor
     check(
-        UNARY + FUNCTIONS[1],
+        [np.reciprocal],
+        values(dtype, 0) | dtype.type(1) if is_undefined else values(dtype, 0),
+        runs=dtype == "i8",
+    )
+    check(
+        UNARY + [each for each in FUNCTIONS[1] if each is not np.reciprocal or not is_undefined],
         values(dtype, 0),
         runs=dtype.str[1:] in ("b1", "i1", "u4", "i8", "f2", "f8", "c8"),
     )

@@ -190,8 +190,8 @@ def test_static_values_are_freed_with_their_function(run):
         f, x = hf.fuse(lambda x, label: x + 1), np.ones(8, "f")
         f(x, "")
         tracemalloc.start()
-        for request in range(3000):
-            f(x, f"request {request:0400}")
+        for request in range(300):
+            f(x, f"request {request:04000}")
         del f
         gc.collect()
         kept = tracemalloc.get_traced_memory()[0]

@@ -66,7 +66,7 @@ def gcd(a: Term, b: Term) -> Term:
 
 @elementwise("lcm")
 def lcm(a: Term, b: Term) -> Term:
-    return abs(trunc_divide(a, gcd(a, b)) * b)
+    return abs(trunc_divide(a, gcd(a, b))) * abs(b)
 
 
 def count_bits(x: Term) -> Term:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hipfuse import _native
 from hipfuse import _ops as ops
@@ -15,8 +15,7 @@ from hipfuse._ops import DType, Term
 from hipfuse._tracing.arrays import Array, order_like
 from hipfuse._tracing.steps import Step
 
-if TYPE_CHECKING:
-    from hipfuse._tracing.trace import Trace
+Trace: TypeAlias = Any  # it holds a Library, so only subclasses can name its class
 
 # DLPack's numbers for the kinds of device.
 CPU, CUDA, ROCM = 1, 2, 10
