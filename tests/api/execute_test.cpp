@@ -95,13 +95,13 @@ TEST_CASE_METHOD(Affine, "a run-time scalar has its value where no pointer is gi
     succeeds(given.assign(scale, 3));
     pointers[scale] = given.data();
     succeeds(run(pointers));
-    const Floats expected = download(ys);
+    const Floats at_default = download(ys);
     succeeds(given.assign(scale, 0.5));
     succeeds(run(pointers));
-    CHECK(download(ys) != expected);
+    CHECK(download(ys) != at_default);
     pointers.erase(scale);
     succeeds(run(pointers));
-    CHECK(download(ys) == expected);
+    CHECK(download(ys) == at_default);
 }
 
 TEST_CASE("a scalar's value is converted to its type, or refused") {
