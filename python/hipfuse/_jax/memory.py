@@ -1,0 +1,88 @@
+"""The buffers of real arrays. JAX shows no stream, so a call waits for its arguments, then for its kernels."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from hipfuse import _ops as ops
+from hipfuse._host.sizes import Shape
+from hipfuse._ops import DType
+from hipfuse._tracing.library import CPU, CUDA, ROCM, Description
+from hipfuse._tracing.steps import dense_strides
+
+_HOST_ALIGNMENT = 64  # XLA adopts such memory without a copy
+
+
+def is_key(dtype: Any) -> bool:
+    return not isinstance(dtype, np.dtype) and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
+
+
+def device_of(array: Any) -> Any:
+    devices = array.devices()
+    if len(devices) != 1:
+        raise ValueError(f"a JAX array is spread over {len(devices)} devices; a fused function runs on one")
+    return next(iter(devices))
+
+
+@functools.cache
+def _place_of(device: Any) -> tuple[int, int]:
+    if device.platform == "cpu":
+        return CPU, 0
+    if device.platform not in ("gpu", "cuda", "rocm"):
+        raise ValueError(f"an array is on the device {device}; hipfuse runs on CUDA, ROCm and the CPU")
+    return ROCM if "rocm" in device.client.platform_version.lower() else CUDA, device.local_hardware_id
+
+
+def describe(array: Any) -> Description:
+    """An array of keys is described as its words."""
+    if isinstance(array, jax.core.Tracer):
+        raise TypeError("a value that JAX is tracing has no memory that a fused function could read")
+    array = array._base_array if is_key(array.dtype) else array
+    dtype, (kind, index), shape = ops.as_dtype(array.dtype), _place_of(device_of(array)), array.shape
+    if kind != CPU and array.sharding.memory_kind not in (None, "device"):
+        raise ValueError(f"a JAX array is in {array.sharding.memory_kind} memory; put it on its device first")
+    address = array.block_until_ready().unsafe_buffer_pointer() if array.size else 0
+    layout = array.format.layout if len(shape) > 1 else None
+    order = range(len(shape)) if layout is None else layout.major_to_minor
+    return address, kind, index, dtype, shape, dense_strides(shape, order), 1
+
+
+def _on_host(shape: Shape, element: Any) -> Any:
+    size = math.prod(shape) * element.itemsize
+    room = np.empty(size + _HOST_ALIGNMENT, np.uint8)
+    return np.ndarray(shape, element, room, -room.__array_interface__["data"][0] % _HOST_ALIGNMENT)
+
+
+@functools.lru_cache(maxsize=1024)
+def _computed_zeros(device: Any, shape: Shape, element: Any) -> Any:
+    """A computation's result has a buffer that nothing shares, so it can be written before anyone sees it."""
+    place = {} if device is None else {"out_shardings": jax.sharding.SingleDeviceSharding(device)}
+    return jax.jit(lambda: jnp.zeros(shape, element), **place)
+
+
+def allocator(device: Any, is_committed: bool, shape: Shape, _strides: Shape, dtype: DType) -> Callable[[], Any]:
+    """Results are row-major. As JAX's own, they are bound to their device only if the first argument was."""
+    element, target = dtype.dtype, device if is_committed else None
+
+    def allocate() -> Any:
+        if device.platform == "cpu":  # nothing is compiled for a new shape, and nothing is filled
+            return jax.device_put(_on_host(shape, element), target)
+        return _computed_zeros(target, shape, element)()
+
+    def allocate_by_default() -> Any:
+        with jax.default_device(device):
+            return allocate()
+
+    # JAX narrows a new array of 64 bits unless x64 is on, and the kernel would then write past its end.
+    if jax.dtypes.canonicalize_dtype(element) != element:
+        raise TypeError(f"a result has the type {dtype.name}, which needs jax_enable_x64")
+    return allocate if is_committed else allocate_by_default
+
+
+def weakened(array: Any) -> Any:
+    return jax.lax.convert_element_type_p.bind(array, new_dtype=array.dtype, weak_type=True, sharding=None)
