@@ -9,4 +9,4 @@ LIBRARY = Jax()
 
 def supported() -> list[str]:
     """The names of the primitives that a fused function may use."""
-    return sorted(RULES)
+    return sorted(RULES.keys() - {"hipfuse"})

@@ -1,16 +1,20 @@
 """The elementwise primitives. JAX has promoted their operands, and XLA's rules decide the corner cases."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
 
 from hipfuse import _ops as ops
+from hipfuse._jax import fp8
 from hipfuse._jax.lowering import RULES, Site, rule
 from hipfuse._jax.memory import device_of
 from hipfuse._ops import DType, Term
 from hipfuse._tracing.trace import current_trace
 
 _SAME_NAMES = (
-    "abs acos acosh asin asinh atan atan2 atanh cbrt ceil conj cos cosh erf erfc exp exp2 expm1 floor imag log "
+    "abs acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 floor imag log "
     "log1p log2 nextafter real rsqrt sign sin sinh sqrt square tan tanh"
 )
 _OTHER_NAMES = {
@@ -88,6 +92,7 @@ def _high_product(a: Term, b: Term) -> Term:
 _FORMULAS: dict[str, Callable[..., Term]] = {
     "logistic": lambda x: ops.sigmoid(x) if x.imag is None else 1 / (1 + ops.exp(-x)),
     "clamp": lambda low, x, high: ops.clip(x, low, high),
+    "conj": lambda z: ops.conj(ops.convert(z, ops.complex_of(z.dtype.real))),
     "complex": ops.make_complex,
     "one_minus_square": lambda x: (1 - x) * (1 + x),
     "fmuladd": lambda a, b, c: a * b + c,
@@ -121,11 +126,18 @@ def _barrier(_site: Site, *terms: Term) -> list[Term]:
     return list(terms)
 
 
+def _check_place(place: Any) -> None:
+    """Takes a device, a sharding or None."""
+    if place is None or isinstance(getattr(place, "mesh", None), jax.sharding.AbstractMesh):
+        return
+    if getattr(place, "device_set", {place}) != {device_of(current_trace().example)}:
+        raise ops.Unsupported("hipfuse has no device_put to another device")
+
+
 @rule("device_put")
 def _device_put(site: Site, *terms: Term) -> list[Term]:
-    here = {device_of(current_trace().example)}
-    if any(each is not None and getattr(each, "device_set", {each}) != here for each in site["devices"]):
-        raise ops.Unsupported("hipfuse has no device_put to another device")
+    for place in site["devices"]:
+        _check_place(place)
     return list(terms)
 
 
@@ -192,31 +204,20 @@ def _select(_site: Site, which: Term, *cases: Term) -> Term:
     return chosen(which, cases)
 
 
-def chosen(which: Term, cases: "tuple[Term, ...] | list[Term]") -> Term:
+def chosen(which: Term, cases: Sequence[Term]) -> Term:
     result = cases[0]
     for at, case in enumerate(cases[1:], 1):
         result = ops.where(which if which.dtype is ops.bool else which >= at, case, result)
     return result
 
 
-def _to_fp8(x: Term, dtype: DType) -> Term:
-    """What does not fit becomes NaN or an infinity, where the compiler's conversion would saturate."""
-    wide = x if x.dtype is ops.float64 else ops.cast(x, ops.float32)
-    tie = dtype.largest + 2.0 ** (math.floor(math.log2(dtype.largest)) - dtype.digits)
-    is_over = abs(wide) > tie if dtype is ops.float8_e4m3fn else abs(wide) >= tie
-    bits = ops.bitcast(ops.cast(wide, dtype), ops.uint8)
-    # The code after the largest finite one is NaN or the infinity. The types with no -0 use its code for NaN.
-    return ops.bitcast(ops.where(is_over, 0x80 if dtype.name.endswith("fnuz") else bits + 1, bits), dtype)
-
-
 @rule("convert_element_type")
 def _convert(site: Site, x: Term) -> Term:
-    if site.params.get("sharding") is not None and hasattr(site["sharding"], "_device"):
-        _device_put(Site((), {"devices": [site["sharding"]]}, ()))
+    _check_place(site["sharding"])
     if x.dtype is site.dtype:
         return x
-    if site.dtype.name.startswith("float8"):
-        return _to_fp8(x.real, site.dtype)
+    if fp8.is_fp8(site.dtype):
+        return fp8.converted(x.real, site.dtype)
     if x.known is not None and x.dtype.is_integer and site.dtype.kind == "floating" and abs(x.known) <= 256:
         return ops.scalar(x.known, site.dtype)  # it stays a literal, which a power looks for
     return ops.cast(x, site.dtype)

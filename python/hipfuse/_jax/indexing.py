@@ -106,11 +106,17 @@ class _Windows:
             return found
         return ops.where(ops.reshape(is_inside, (*is_inside.shape, *[1] * len(self.whole))), found, fill)
 
+    def _are_apart(self) -> bool:
+        known, count = self.starts.known, math.prod(self.starts.aval.shape[:-1])
+        if known is None or self.clamps or any(self.sizes[axis] > 1 for axis in self.start_axes):
+            return bool(count == 1)
+        return bool(len(np.unique(known.reshape(count, -1), axis=0)) == count)
+
     def write(self, new: Term, combine: str | None, is_unique: bool) -> Term:
         axes = [*self.placed, *self.whole]
         cuts = self.fixed_cuts()
-        is_unique |= math.prod(self.starts.aval.shape[:-1]) == 1
-        if combine is not None and (cuts or (is_unique and combine == "mul")):
+        # No scatter multiplies floats, but where no place comes twice a gather can.
+        if combine is not None and (cuts or (combine == "mul" and (is_unique or self._are_apart()))):
             new, combine = ops.ELEMENTWISE[ops.COMBINERS[combine]](self.read(None), new), None
         if cuts:
             box = ops.permute(ops.reshape(new, new.shape[len(self.batch) :]), inverse(axes))

@@ -15,6 +15,7 @@ from hipfuse._host.numbers import is_number, plain
 from hipfuse._host.script import Node, Script
 from hipfuse._host.sizes import Shape
 from hipfuse._jax import memory, stand_ins
+from hipfuse._jax.fp8 import encode_result
 from hipfuse._jax.lowering import Site, rule
 from hipfuse._jax.tracers import Lowering, Traced, traced
 from hipfuse._jax.values import IMMUTABLE, Value, held_value, of_array, value_of
@@ -110,7 +111,9 @@ class Jax(Library):
         lowering = trace.notes[Lowering] = Lowering(stand_ins.Function)
         try:
             with set_current_trace(lowering):
-                body()
+                for leaving in body():
+                    if type(leaving) is Traced and not trace.graph.stands_alone:
+                        encode_result(leaving._hipfuse_value)
         finally:
             lowering.invalidate()
 
@@ -138,7 +141,12 @@ class Jax(Library):
         return script.make(memory.weakened, node) if value.aval.weak_type else node
 
     def stand_in(self, value: Any, node: Node, is_callee: bool) -> Any:
-        return stand_ins.stand_in(value, is_callee)
+        replaced = stand_ins.stand_in(value, is_callee)
+        if replaced is not value:
+            script = current_trace().script
+            is_bound = hasattr(type(value), "__self__")  # made anew by each look-up
+            (script.require_value if is_bound else script.require_is)(node, script.constant(value))
+        return replaced
 
     def foreign_call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if function is not getattr:

@@ -85,6 +85,8 @@ _ON_INTEGERS: dict[str, Callable[..., Any]] = {
 
 
 def _folded(name: str, site: Site) -> Any:
+    if len(site.avals) == 1 and site.avals[0].size == 0 and isinstance(site.avals[0].dtype, np.dtype):
+        return np.zeros(site.avals[0].shape, site.avals[0].dtype)
     if name not in _ON_INTEGERS or any(each.known is None for each in site.values):
         return None
     (aval,) = site.avals

@@ -61,7 +61,7 @@ def _on_host(shape: Shape, element: Any) -> Any:
 @functools.lru_cache(maxsize=1024)
 def _computed_zeros(device: Any, shape: Shape, element: Any) -> Any:
     """A computation's result has a buffer that nothing shares, so it can be written before anyone sees it."""
-    place = {} if device is None else {"out_shardings": jax.sharding.SingleDeviceSharding(device)}
+    place = {} if device is None else {"out_shardings": jax.device_put(np.int8(0), device).sharding}
     return jax.jit(lambda: jnp.zeros(shape, element), **place)
 
 

@@ -1,6 +1,7 @@
 """Reductions, scans, windows, and the products that are reductions."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,6 +90,16 @@ def _reduce_with(site: Site, x: Term, *rest: Term) -> Term:
 def _windows_with(site: Site, x: Term, *rest: Term) -> Term:
     name = _reducer(_operation_of(site["jaxpr"], "reduce_window"), x)
     return ops.ELEMENTWISE[ops.COMBINERS[name]](_windows(name, site, x), rest[0])
+
+
+@rule("cumlogsumexp")
+def _running_logsumexp(site: Site, x: Term) -> Term:
+    """Each round doubles the number of elements that a place has taken in."""
+    axis, reach = site["axis"], 1
+    while reach < hint(x.shape[axis]):
+        shift = -reach if site["reverse"] else reach
+        x, reach = ops.logaddexp(x, ops.pad(x, axis, shift, -shift, fill=-math.inf)), 2 * reach
+    return x
 
 
 @rule("argmax")

@@ -48,11 +48,11 @@ def _log_gamma(x: Term) -> Term:
 
 @_in_double("digamma")
 def _digamma(x: Term) -> Term:
-    is_left = x <= 0
+    is_left = x < 0
     z = ops.where(is_left, 1 - x, x)
     w = z + _SHIFT
     tail = _series(1 / (w * w), [0, *(b / (2 * k + 2) for k, b in enumerate(_BERNOULLI))])
-    right = ops.log(w) - 0.5 / w - tail - functools.reduce(ops.add, (1 / (z + step) for step in range(_SHIFT)))
+    right = ops.log(w) - 0.5 / w - tail - functools.reduce(ops.add, (1 / (z + step) for step in range(1, _SHIFT)), 1 / z)
     left = ops.where(ops.equal(x, ops.floor(x)), math.nan, right - math.pi * cospi(x) / sinpi(x))
     return ops.where(is_left, left, right)
 

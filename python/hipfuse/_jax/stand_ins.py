@@ -1,24 +1,26 @@
 """Stand-ins for JAX's functions. They give JAX values that it knows, and name the call that cannot be fused."""
 
+import collections
 import types
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
-from jax._src import tree_util
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, pinned
 from hipfuse._jax.tracers import traced
 from hipfuse._jax.values import held_value
-from hipfuse._outside.proxies import watched_by
+from hipfuse._outside.proxies import Watched, watched_by
 from hipfuse._tracing.trace import current_trace
 
 # Their functions take numbers as operands. The others pass them on to the user's code.
 _NUMERIC = tuple(
     f"jax.{prefix}{name}" for prefix in ("", "_src.") for name in ("numpy", "nn", "lax", "scipy", "random", "ops")
 )
+_TRANSFORMATIONS = {"jit", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "checkpoint"}
+_JITTED = type(jax.jit(abs))
 _NEEDS_ELEMENTS = (jax.errors.ConcretizationTypeError, jax.errors.NonConcreteBooleanIndexError)
 
 
@@ -31,13 +33,29 @@ def _as_tree(value: Any) -> Any:
         return value.__class__(map(_as_tree, value))
     if isinstance(value, tuple) and hasattr(kind, "_fields"):
         return tuple.__new__(kind, map(_as_tree, value))
-    if value.__class__ is dict:
-        return {key: _as_tree(each) for key, each in value.items()}
-    if watched_by(value) and (entry := tree_util._registry.get(value.__class__)):
-        current_trace().see_function(value.__class__)  # its methods will run unwatched
-        children, fixed = entry.to_iter(value)
-        return entry.from_iter(jax.tree.map(pinned, _as_tree(fixed)), [_as_tree(each) for each in children])
+    if value.__class__ in (dict, collections.OrderedDict):
+        return value.__class__((key, _as_tree(each)) for key, each in value.items())
+    if (watched := watched_by(value)) and jax.tree_util.is_tree_node(value.__class__):
+        return _rebuilt(watched)
     return value
+
+
+def _names_of(real: Any) -> tuple[str, ...]:
+    slots = (name for kind in type(real).__mro__ for name in vars(kind).get("__slots__", ()))
+    return *getattr(real, "__dict__", ()), *(each for each in slots if each[:2] != "__" and hasattr(real, each))
+
+
+def _rebuilt(watched: Watched) -> Any:
+    """An object of the registered class itself, with the attributes that the function sees."""
+    kind, script, names = type(watched.value), watched.script, _names_of(watched.value)
+    if isinstance(watched.value, dict | list):
+        raise ops.Unsupported(f"hipfuse cannot give JAX a {kind.__name__} as a pytree; use a plain dict or list")
+    current_trace().see_function(kind)  # its methods will run unwatched
+    script.require_value(script.call(_names_of, watched.node), names)
+    made = object.__new__(kind)
+    for name in names:
+        object.__setattr__(made, name, _as_tree(watched.attribute(name)))
+    return made
 
 
 def _replaced(function: Callable[[Any], Any], value: Any) -> Any:
@@ -113,9 +131,6 @@ class Function:
         return hash(self._real)
 
 
-_TRANSFORMATIONS = {"jit", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "checkpoint"}
-
-
 def _refusing_draws(value: Any) -> Any:
     """NumPy would draw once, while the function is traced. A generator with a seed gives the same each time."""
     is_maker = value is np.random.default_rng or isinstance(value, type)
@@ -150,6 +165,8 @@ def stand_in(value: Any, is_callee: bool) -> Any:
         return Function(jax.numpy.where, "hipfuse.where")
     if isinstance(value, type):
         return Function(value, f"jax.numpy.{name}") if kind_home.startswith("jax._src.numpy") else value
+    if type(value) is _JITTED and home.partition(".")[0] != "jax":
+        return Function(value, name, False)
     if home.partition(".")[0] != "jax":
         return value
     package = next((each for each in _NUMERIC if home.startswith(each)), "jax").replace("._src", "")

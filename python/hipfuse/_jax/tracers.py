@@ -16,6 +16,9 @@ from hipfuse._jax.values import Value, aval_of_number, value_of
 from hipfuse._ops import lacking
 from hipfuse._tracing.trace import current_trace
 
+# Those that take a float, need a number as it is, or cannot be fused. They go through a stand-in.
+_METHODS = "argpartition argsort clip compress dot max min nonzero prod repeat round searchsorted sort sum take"
+
 
 def _concrete(use: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def convert(self: "Traced", *args: Any, **kwargs: Any) -> Any:
@@ -47,11 +50,6 @@ class Traced(jax.core.Tracer):  # type: ignore[misc]
     item = _concrete("give an item()", np.ndarray.item)
     tolist = _concrete("give a list", np.ndarray.tolist)
 
-    def __getattr__(self, name: str) -> Any:
-        found = super().__getattr__(name)
-        is_method = callable(found) and not name.startswith("_")
-        return self._trace.stand_in(found, f"Array.{name}") if is_method else found
-
     @property
     def at(self) -> Any:
         return self._trace.stand_in(super().at, "Array.at")
@@ -65,6 +63,17 @@ class Traced(jax.core.Tracer):  # type: ignore[misc]
 
     def block_until_ready(self) -> "Traced":
         return self
+
+
+def _method(name: str) -> Callable[..., Any]:
+    def call(self: Traced, /, *args: Any, **kwargs: Any) -> Any:
+        return self._trace.stand_in(getattr(super(Traced, self), name), f"Array.{name}")(*args, **kwargs)
+
+    return call
+
+
+for _name in _METHODS.split():
+    setattr(Traced, _name, _method(_name))
 
 
 def traced(given: Any) -> Any:

@@ -85,17 +85,17 @@ class Value:
         type_of(real.dtype)
         value = Value(packed_keys(array.term) if is_key(real.dtype) else array.term, aval, None, recipe)
         if not array.storage.is_constant:
-            value._keep(array)
+            value.keep(array)
         return value
 
-    def _keep(self, array: Array) -> None:
+    def keep(self, array: Array) -> None:
         self._array = Frozen(array.storage, array.steps, array.shape, array.strides, array.dtype)
         self._array.is_weak = self.aval.weak_type
 
     @property
     def array(self) -> Array:
         if self._array is None:
-            self._keep(Array.new(ops.stack(words_of(self.term), -1) if is_key(self.aval.dtype) else self.term))
+            self.keep(Array.new(ops.stack(words_of(self.term), -1) if is_key(self.aval.dtype) else self.term))
         assert self._array is not None
         return self._array
 
