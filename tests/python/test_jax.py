@@ -86,6 +86,15 @@ def test_numbers_that_jax_needs_as_they_are():
         assert_like(fused(x, axis, stop), function(x, axis, stop))
 
 
+def test_a_changing_int_leaves_nothing_stale():
+    scaled = jax.jit(lambda x, count: x * count, static_argnums=1)
+    fused = hf.fuse(lambda x, count: scaled(x, count))
+    averaged, x = hf.fuse(lambda x, count: hf.reshape(x, (count, -1)).mean(0)), normal(24)
+    for count in 2, 3, 4:
+        assert_like(fused(x, count), scaled(x, count))
+        assert_like(averaged(x, count), put(np.asarray(x).reshape(count, -1).mean(0)))
+
+
 def test_new_lengths_share_kernels():
     def function(x, w):
         steps = (x[1:] - x[:-1]) * w + jnp.ones((len(x) - 1, 4))

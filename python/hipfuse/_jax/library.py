@@ -1,6 +1,7 @@
 """JAX as a library."""
 
 import functools
+import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -116,6 +117,9 @@ class Jax(Library):
                         encode_result(leaving._hipfuse_value)
         finally:
             lowering.invalidate()
+        # An int that a function of hipfuse's took for a length has shaped what JAX saw.
+        for node, dim in trace.graph.symbols._size_of.items():
+            trace.script.require_value(trace.script.call(operator.index, node), ops.hint(dim))
 
     def wrap(self, array: Array) -> Any:
         return Traced(of_array(array))

@@ -55,6 +55,10 @@ def _rebuilt(watched: Watched) -> Any:
     made = object.__new__(kind)
     for name in names:
         object.__setattr__(made, name, _as_tree(watched.attribute(name)))
+    fixed = jax.tree.leaves(jax.tree_util.flatten_one_level(made)[1])  # JAX's caches will keep these
+    for name in names:
+        if isinstance(found := getattr(made, name), Number) and any(found is each for each in fixed):
+            object.__setattr__(made, name, found.pin())
     return made
 
 
@@ -92,7 +96,7 @@ class Function:
         try:
             args, kwargs = _replaced(_as_operand, given)
             return self._real(*args, **kwargs)
-        except (TypeError, ValueError, IndexError):
+        except (TypeError, ValueError, IndexError, OverflowError):
             # JAX needs some numbers as they are, such as an axis. A trace then serves only those.
             fixable: list[bool] = []
             _replaced(lambda each: fixable.append(_is_fixable(each)), given)
@@ -166,7 +170,7 @@ def stand_in(value: Any, is_callee: bool) -> Any:
     if isinstance(value, type):
         return Function(value, f"jax.numpy.{name}") if kind_home.startswith("jax._src.numpy") else value
     if type(value) is _JITTED and home.partition(".")[0] != "jax":
-        return Function(value, name, False)
+        return Function(value, name)
     if home.partition(".")[0] != "jax":
         return value
     package = next((each for each in _NUMERIC if home.startswith(each)), "jax").replace("._src", "")

@@ -16,8 +16,11 @@ from hipfuse._jax.values import Value, aval_of_number, value_of
 from hipfuse._ops import lacking
 from hipfuse._tracing.trace import current_trace
 
-# Those that take a float, need a number as it is, or cannot be fused. They go through a stand-in.
-_METHODS = "argpartition argsort clip compress dot max min nonzero prod repeat round searchsorted sort sum take"
+# They go through a stand-in, as the functions do.
+_METHODS = (
+    "all any argmax argmin argpartition argsort choose clip compress cumprod cumsum diagonal dot max mean min "
+    "nonzero prod ptp repeat reshape round searchsorted sort squeeze std sum swapaxes take trace transpose var"
+)
 
 
 def _concrete(use: str, function: Callable[..., Any]) -> Callable[..., Any]:
