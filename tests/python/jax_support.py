@@ -44,7 +44,9 @@ def assert_like(got, want, label=""):
             np.testing.assert_array_equal(a, b, label)
         else:
             wide, tolerance = complex if a.dtype.kind == "c" else float, TOLERANCES.get(a.dtype.name, 0)
-            np.testing.assert_allclose(a.astype(wide), b.astype(wide), tolerance, tolerance / 4, err_msg=label)
+            np.testing.assert_allclose(
+                a.astype(wide), b.astype(wide), tolerance, tolerance / 4, err_msg=label
+            )
 
 
 def by_jax(function, *arguments):

@@ -37,6 +37,15 @@ def test_each_result_has_memory_of_its_own(device, shape):
         assert_like(result, put(np.full(shape, a + 1, np.float32)))
 
 
+def test_the_allocator_of_gpus_gives_new_memory(device):
+    from hipfuse._jax.memory import _computed_zeros
+
+    for is_committed in False, True:
+        a, b = (_computed_zeros(device, is_committed, (8,), np.dtype("float32"))() for _ in range(2))
+        assert (a.devices(), a.committed) == ({device}, is_committed)
+        assert a.unsafe_buffer_pointer() != b.unsafe_buffer_pointer()
+
+
 def test_a_column_major_array(device):
     layouts = pytest.importorskip("jax.experimental.layout")
     placement = layouts.Format(layouts.Layout((1, 0)), jax.device_put(0, device).sharding)
@@ -53,7 +62,15 @@ def test_the_functions_of_hipfuse():
     def theirs(x, i, slope):
         inside = lax.scan(lambda carry, row: (jax.nn.silu(carry + row), jnp.exp(row).sum()), x[0], x)
         chosen = jnp.where(x > 0, 1.0, slope) * x.astype(jnp.bfloat16)
-        return inside, chosen, i.sum(), x.argmax(), i.mean(), x[i], x / jnp.sqrt((x * x).mean(-1)[:, None] + slope)
+        return (
+            inside,
+            chosen,
+            i.sum(),
+            x.argmax(),
+            i.mean(),
+            x[i],
+            x / jnp.sqrt((x * x).mean(-1)[:, None] + slope),
+        )
 
     arguments = normal(3, 4), ints(0, 3, 5, dtype="int8"), 0.25
     assert_like(hf.fuse(ours)(*arguments), by_jax(theirs, *arguments))
@@ -65,7 +82,14 @@ def test_a_new_float_is_neither_traced_nor_compiled():
 
     def function(x, a):
         traces.append(None)
-        parts = jnp.maximum(x, a / 2), x.clip(max=a), jnp.full(8, a), jnp.float32(a), x.at[1].add(a), helper(x, a)
+        parts = (
+            jnp.maximum(x, a / 2),
+            x.clip(max=a),
+            jnp.full(8, a),
+            jnp.float32(a),
+            x.at[1].add(a),
+            helper(x, a),
+        )
         return sum(parts) + jax.vmap(lambda each: each.clip(a) * a)(x)
 
     fused, x = hf.fuse(function), normal(8)

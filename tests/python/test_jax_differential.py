@@ -1,4 +1,4 @@
-"""JAX itself is the reference. JAX_TEST_SEED picks other operands, and other operators for each pair of types."""
+"""JAX itself is the reference. JAX_TEST_SEED picks other operands, and operators for pairs of types."""
 
 import itertools
 import operator
@@ -9,12 +9,23 @@ import pytest
 from jax_support import check, ints, jax, jnp, lax, normal, put, uniform
 
 SEED = int(os.environ.get("JAX_TEST_SEED", "0"))
-NARROW = "bool int8 uint8 int16 uint16 int32 uint32 float16 bfloat16 float32 complex64".split()
-WIDE = "int64 uint64 float64 complex128".split()
-BINARY = "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift lt le gt ge eq ne".split()
-UNARY = "neg pos abs invert".split()
-SCALARS = [True, 3, 2.5, 1.5 - 2j, np.bool_(True), np.int8(3), np.uint32(2), np.float16(1.5), np.float64(0.75)]
-
+NARROW = ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32"]
+NARROW += ["float16", "bfloat16", "float32", "complex64"]
+WIDE = ["int64", "uint64", "float64", "complex128"]
+BINARY = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and_", "or_", "xor", "lshift", "rshift"]
+BINARY += ["lt", "le", "gt", "ge", "eq", "ne"]
+UNARY = ["neg", "pos", "abs", "invert"]
+SCALARS = [
+    True,
+    3,
+    2.5,
+    1.5 - 2j,
+    np.bool_(True),
+    np.int8(3),
+    np.uint32(2),
+    np.float16(1.5),
+    np.float64(0.75),
+]
 
 
 def sample(dtype, seed):
@@ -24,7 +35,10 @@ def sample(dtype, seed):
         edges = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0], dtype)
         return put(random.permutation(np.concatenate([edges, random.integers(-4, 9, 5).astype(dtype)])))
     parts = random.integers(1, 13, (2, 8)) / 4 * random.choice([-1, 1], (2, 8))
-    return put(parts[0] + 1j * parts[1] if dtype.kind == "c" else parts[0] > 0 if dtype == bool else parts[0], dtype)
+    return put(
+        parts[0] + 1j * parts[1] if dtype.kind == "c" else parts[0] > 0 if dtype.kind == "b" else parts[0],
+        dtype,
+    )
 
 
 def small(x):
@@ -52,9 +66,9 @@ def check_operators(cases, operands):
 
     def run(operands):
         return {
-            f"{name} {' '.join(keys)}": (operate if len(keys) == 2 else lambda name, x: getattr(operator, name)(x))(
-                name, *(operands[key] for key in keys)
-            )
+            f"{name} {' '.join(keys)}": (
+                operate if len(keys) == 2 else lambda name, x: getattr(operator, name)(x)
+            )(name, *(operands[key] for key in keys))
             for name, *keys in cases
         }
 
@@ -62,7 +76,10 @@ def check_operators(cases, operands):
 
 
 def operands_of(types):
-    return {f"{side}:{each}": sample(each, seed) for seed, (side, each) in enumerate(itertools.product("ab", types))}
+    return {
+        f"{side}:{each}": sample(each, seed)
+        for seed, (side, each) in enumerate(itertools.product("ab", types))
+    }
 
 
 def drawn(random, *types):
@@ -101,9 +118,15 @@ def test_every_kind_of_scalar(x64):
 
 def test_every_method():
     def methods(x, n, z):
-        cases = {name: getattr(x, name)(axis=1) for name in "argmax argmin max mean min prod ptp std sum var".split()}
-        cases |= {f"integer {name}": getattr(n, name)(0) for name in "all any cumprod cumsum mean sum".split()}
-        cases |= {name: getattr(z, name)() for name in "conj conjugate copy flatten ravel".split()}
+        cases = {
+            name: getattr(x, name)(axis=1)
+            for name in ["argmax", "argmin", "max", "mean", "min", "prod", "ptp", "std", "sum", "var"]
+        }
+        cases |= {
+            f"integer {name}": getattr(n, name)(0)
+            for name in ["all", "any", "cumprod", "cumsum", "mean", "sum"]
+        }
+        cases |= {name: getattr(z, name)() for name in ["conj", "conjugate", "copy", "flatten", "ravel"]}
         return cases | {
             "attributes": (x.T, x.mT, z.real, z.imag),
             "astype": ((x * 9).astype("int16"), n.astype(jnp.uint8), x.astype(bool)),
@@ -120,24 +143,30 @@ def test_every_method():
             "view": (x.view("uint32"), x.view("uint8"), n.view("int16"), z.view("float32")),
         }
 
-    check(methods, normal(3, 4, seed=SEED), ints(-6, 7, 3, 4, dtype="int8", seed=SEED), sample("complex64", 0))
+    check(
+        methods, normal(3, 4, seed=SEED), ints(-6, 7, 3, 4, dtype="int8", seed=SEED), sample("complex64", 0)
+    )
 
 
 def test_functions_of_floats():
     def functions(x, unit):
-        plain = "sin cos tan sinh cosh tanh arctan arcsinh exp exp2 expm1 cbrt sign rint trunc ceil sinc i0 signbit"
-        cases = {name: getattr(jnp, name)(x) for name in plain.split()}
-        for name in "log log2 log10 log1p sqrt arcsin arccos arctanh".split():
+        plain = "sin cos tan sinh cosh tanh arctan arcsinh exp exp2 expm1 cbrt sign rint trunc ceil"
+        cases = {name: getattr(jnp, name)(x) for name in (*plain.split(), "sinc", "i0", "signbit")}
+        for name in ["log", "log2", "log10", "log1p", "sqrt", "arcsin", "arccos", "arctanh"]:
             cases[name] = getattr(jnp, name)(unit)
-        for name in "arctan2 hypot logaddexp copysign nextafter fmax fmod heaviside".split():
+        for name in ["arctan2", "hypot", "logaddexp", "copysign", "nextafter", "fmax", "fmod", "heaviside"]:
             cases[name] = getattr(jnp, name)(x, unit)
-        for name in "relu gelu silu softplus elu selu mish hard_swish log_sigmoid".split():
+        for name in ["relu", "gelu", "silu", "softplus", "elu", "selu", "mish", "hard_swish", "log_sigmoid"]:
             cases[name] = getattr(jax.nn, name)(x)
-        for name in "erf erfc gammaln digamma i1e log_ndtr".split():
+        for name in ["erf", "erfc", "gammaln", "digamma", "i1e", "log_ndtr"]:
             cases[name] = getattr(jax.scipy.special, name)(x * 3)
-        for name in "erfinv logit ndtri entr".split():
+        for name in ["erfinv", "logit", "ndtri", "entr"]:
             cases[name] = getattr(jax.scipy.special, name)(unit)
-        return cases | {"away": lax.round(jnp.round(x * 2) / 2), "powers": (x**5, x**-3, x**0)}
+        return cases | {
+            "away": lax.round(jnp.round(x * 2) / 2),
+            "complex": x[:4] ** (1.5 - 2j),
+            "powers": (x**5, x**-3, x**0),
+        }
 
     edges = np.array([0, -0.0, 1, -1, np.inf, -np.inf, np.nan, 0.5])
     x = put(np.concatenate([edges, np.asarray(normal(24, seed=SEED)) * 3]), "float32")
@@ -156,7 +185,15 @@ def test_special_functions_in_double():
 
 def test_bits_and_narrow_floats():
     def functions(n, x):
-        narrow = "float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz float16 int8 uint32".split()
+        narrow = [
+            "float8_e4m3fn",
+            "float8_e5m2",
+            "float8_e4m3fnuz",
+            "float8_e5m2fnuz",
+            "float16",
+            "int8",
+            "uint32",
+        ]
         shifts = lax.shift_right_logical(n, n[::-1]), lax.shift_right_arithmetic(n, n[::-1])
         return [lax.clz(n), lax.population_count(n), shifts, lax.div(n, n[::-1]), *map(x.astype, narrow)]
 
@@ -168,10 +205,19 @@ def test_indices_out_of_range():
     def indexing(x, i, j):
         at = x.at[i]
         reads = [x[i], x[:, i], x[i, :, j], x[1:3, i[:, None], j], x[i[0]], at.get(mode="fill", fill_value=7)]
-        reads += [jnp.take_along_axis(x[:, :, 0], i[None], 1), x[9], lax.dynamic_slice(x, (i[1], 1, i[4]), (2, 2, 2))]
+        reads += [
+            jnp.take_along_axis(x[:, :, 0], i[None], 1),
+            x[9],
+            lax.dynamic_slice(x, (i[1], 1, i[4]), (2, 2, 2)),
+        ]
         reads += [jax.vmap(lambda row, at: lax.dynamic_slice(row, (at, 0), (2, 3)))(x, i[:4])]
         writes = [at.set(1.0), at.add(x[0], mode="clip"), x.at[:, i, j].max(0.5), x.at[i[2], 1:3].mul(3)]
-        writes += [x.at[9].set(0), x.at[::2, -1].subtract(1), x.at[1:, :2].min(0), x.at[np.array([3, 0])].divide(2)]
+        writes += [
+            x.at[9].set(0),
+            x.at[::2, -1].subtract(1),
+            x.at[1:, :2].min(0),
+            x.at[np.array([3, 0])].divide(2),
+        ]
         return [*reads, *writes, lax.dynamic_update_slice(x, -x[:2, :1], (i[3], i[5], 0))]
 
     i = put(np.random.default_rng(SEED).permutation([-9, -5, -1, 0, 2, 4, 2**31 - 1]), "int32")

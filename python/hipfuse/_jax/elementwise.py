@@ -169,7 +169,11 @@ def _shift_in_sign(_site: Site, a: Term, b: Term) -> Term:
 
 @rule("pow")
 def _power(site: Site, x: Term, y: Term) -> Term:
-    return ops.pow(ops.convert(x, site.dtype), ops.convert(y, site.dtype))
+    x, y = ops.convert(x, site.dtype), ops.convert(y, site.dtype)
+    if y.imag is None:
+        return ops.pow(x, y)
+    is_undefined = ops.equal(x, 0) & ops.not_equal(y.imag, 0)  # NumPy has 0 for some of these
+    return ops.where(is_undefined, complex(math.nan, math.nan), ops.pow(x, y))
 
 
 @rule("integer_pow")

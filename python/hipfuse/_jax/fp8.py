@@ -17,7 +17,7 @@ def _codes(x: Term, dtype: DType) -> Term:
     tie = dtype.largest + 2.0 ** (math.floor(math.log2(dtype.largest)) - dtype.digits)
     is_over = abs(wide) > tie if dtype is ops.float8_e4m3fn else abs(wide) >= tie
     codes = ops.bitcast(ops.cast(wide, dtype), ops.uint8)
-    # The code after the largest finite one is NaN or the infinity. The types with no -0 use its code for NaN.
+    # The code after the largest finite one is NaN or the infinity. A type with no -0 has NaN there.
     return ops.where(is_over, 0x80 if dtype.name.endswith("fnuz") else codes + 1, codes)
 
 

@@ -88,7 +88,10 @@ class _Windows:
         """For each axis of our layout that JAX's has too, its place in JAX's."""
         kept = [axis for axis in range(self.x.ndim) if axis not in dropped]
         batch = [at for at in range(len(self.batch) + len(kept)) if at not in window_axes]
-        return [*batch, *(int(window_axes[kept.index(at)]) for at in (*self.placed, *self.whole) if at in kept)]
+        return [
+            *batch,
+            *(int(window_axes[kept.index(at)]) for at in (*self.placed, *self.whole) if at in kept),
+        ]
 
     def shape(self, dropped: Sequence[int] = ()) -> list[Dim]:
         return [*self.batch, *(self.box[at] for at in (*self.placed, *self.whole) if at not in dropped)]
@@ -164,7 +167,9 @@ def _scatter(name: str, site: Site, x: Term, _starts: Term, new: Term) -> Term:
     dropped = (*form.inserted_window_dims, *batching)
     lengths = (hint(new.shape[at]) for at in form.update_window_dims)
     sizes = [1 if axis in dropped else next(lengths) for axis in range(x.ndim)]
-    boxes = _Windows(x, site.values[1], sizes, form.scatter_dims_to_operand_dims, batching, _mode(site) == "CLIP")
+    boxes = _Windows(
+        x, site.values[1], sizes, form.scatter_dims_to_operand_dims, batching, _mode(site) == "CLIP"
+    )
     new = ops.permute(-new if name == "sub" else new, boxes.order(form.update_window_dims, dropped))
     dims = iter(new.shape)
     layout: Any = (*[None] * len(boxes.batch), *boxes.placed, *boxes.whole)

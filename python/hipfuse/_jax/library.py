@@ -138,7 +138,8 @@ class Jax(Library):
         return None if held is None else held.array
 
     def deliver(self, script: Script, value: Any, node: Node) -> Node:
-        if value._hipfuse_value.array.storage.source is node:
+        held: Value = value._hipfuse_value
+        if held.array.storage.source is node:
             return node
         if memory.is_key(value.dtype):
             return script.make(_as_keys, node)
@@ -197,7 +198,7 @@ class Jax(Library):
             rest = iter(arrays)
             made = function(*(each if is_number(each) else next(rest) for each in numbers))
             is_tuple = isinstance(made, tuple)
-            return made if is_tuple else (made,)  # type: ignore[no-any-return]
+            return made if is_tuple else (made,)
 
         numbers = [each if is_number(each) else None for each in values]  # a jaxpr must hold no tracer
         operands = [jnp.asarray(each) for each in values if not is_number(each)]

@@ -102,7 +102,8 @@ def _recipes(primitive: Any, site: Site) -> Sequence[Callable[[], Any] | None]:
     recipes = [each.recipe for each in site.values if each.recipe is not None]
     if len(recipes) < len(site.values):
         return [None] * len(site.avals)
-    params, made = site.params, []
+    params = site.params
+    made: list[Any] = []
 
     def result(place: int) -> Any:
         if not made:
@@ -115,7 +116,9 @@ def _recipes(primitive: Any, site: Site) -> Sequence[Callable[[], Any] | None]:
     return [functools.partial(result, place) for place in range(len(site.avals))]
 
 
-def apply(primitive: Any, values: Sequence[Value], params: dict[str, Any], avals: Sequence[Any]) -> list[Value]:
+def apply(
+    primitive: Any, values: Sequence[Value], params: dict[str, Any], avals: Sequence[Any]
+) -> list[Value]:
     name, site = primitive.name, Site(values, params, avals)
     if name not in RULES:
         raise ops.lacking(name)

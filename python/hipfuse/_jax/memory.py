@@ -1,4 +1,4 @@
-"""The buffers of real arrays. JAX shows no stream, so a call waits for its arguments, then for its kernels."""
+"""The buffers of real arrays. JAX shows no stream, so a call waits for its arguments and its kernels."""
 
 import functools
 import math
@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax._src.interpreters import pxla
 
 from hipfuse import _ops as ops
 from hipfuse._host.sizes import Shape
@@ -58,30 +59,37 @@ def _on_host(shape: Shape, element: Any) -> Any:
     return np.ndarray(shape, element, room, -room.__array_interface__["data"][0] % _HOST_ALIGNMENT)
 
 
+@functools.cache
+def _sharding_of(device: Any) -> Any:
+    return jax.device_put(np.int8(0), device).sharding
+
+
 @functools.lru_cache(maxsize=1024)
-def _computed_zeros(device: Any, shape: Shape, element: Any) -> Any:
+def _computed_zeros(device: Any, is_committed: bool, shape: Shape, element: Any) -> Callable[[], Any]:
     """A computation's result has a buffer that nothing shares, so it can be written before anyone sees it."""
-    place = {} if device is None else {"out_shardings": jax.device_put(np.int8(0), device).sharding}
-    return jax.jit(lambda: jnp.zeros(shape, element), **place)
-
-
-def allocator(device: Any, is_committed: bool, shape: Shape, _strides: Shape, dtype: DType) -> Callable[[], Any]:
-    """Results are row-major. As JAX's own, they are bound to their device only if the first argument was."""
-    element, target = dtype.dtype, device if is_committed else None
+    place = {"out_shardings": _sharding_of(device)} if is_committed else {}
+    zeros = jax.jit(lambda: jnp.zeros(shape, element), **place)
 
     def allocate() -> Any:
-        if device.platform == "cpu":  # nothing is compiled for a new shape, and nothing is filled
-            return jax.device_put(_on_host(shape, element), target)
-        return _computed_zeros(target, shape, element)()
-
-    def allocate_by_default() -> Any:
         with jax.default_device(device):
-            return allocate()
+            return zeros()
 
+    return allocate
+
+
+def allocator(
+    device: Any, is_committed: bool, shape: Shape, _strides: Shape, dtype: DType
+) -> Callable[[], Any]:
+    """Results are row-major. They are bound to their device only if the first array argument was."""
+    element = dtype.dtype
     # JAX narrows a new array of 64 bits unless x64 is on, and the kernel would then write past its end.
     if jax.dtypes.canonicalize_dtype(element) != element:
         raise TypeError(f"a result has the type {dtype.name}, which needs jax_enable_x64")
-    return allocate if is_committed else allocate_by_default
+    if device.platform != "cpu":
+        return _computed_zeros(device, is_committed, shape, element)
+    # This compiles nothing for a new shape, fills nothing, and takes a tenth of the time of jax.device_put.
+    aval, sharding = jax.core.ShapedArray(shape, element), _sharding_of(device)
+    return lambda: pxla.batched_device_put(aval, sharding, [_on_host(shape, element)], [device], is_committed)
 
 
 def weakened(array: Any) -> Any:

@@ -1,4 +1,4 @@
-"""JAX's default generator, Threefry-2x32 with 20 rounds, so that a key gives the bits that it gives in JAX."""
+"""JAX's default generator, Threefry-2x32 with 20 rounds, so that a key gives JAX's own bits."""
 
 import math
 from collections.abc import Sequence
@@ -84,7 +84,9 @@ def _bits(site: Site, keys: Term) -> list[Term]:
         words = [a, b] if count == 2 else [a ^ b]
     else:
         parts = joined_words(*_stream(keys, [count // 2]))
-        words = [word for at in range(count // 2) for word in _stream(element(parts, keys.ndim, at), site["shape"])]
+        words = [
+            word for at in range(count // 2) for word in _stream(element(parts, keys.ndim, at), site["shape"])
+        ]
     if site["bit_width"] == 64:
         return [joined_words(*pair) for pair in zip(words[::2], words[1::2], strict=True)]
     return [ops.cast(each, site.dtype) for each in words]

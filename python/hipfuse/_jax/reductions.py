@@ -46,7 +46,9 @@ def _windows(name: str, site: Site, x: Term) -> Term:
     name = _reducer(name, x)
     widths = [(*pair, gap - 1) for pair, gap in zip(site["padding"], site["base_dilation"], strict=True)]
     x = padded(x, ops.scalar(ops.extreme(x.dtype, name), x.dtype), widths)
-    forms = zip(*(_axes(site[f"window_{each}"]) for each in ("dimensions", "strides", "dilation")), strict=True)
+    forms = zip(
+        *(_axes(site[f"window_{each}"]) for each in ("dimensions", "strides", "dilation")), strict=True
+    )
     for axis, (width, step, spacing) in enumerate(forms):
         if width > _WIDEST_UNROLLED:
             x = _reduced(name, ops.windows(x, axis, width, step, spacing), [x.ndim])
@@ -70,14 +72,19 @@ def _operation_of(jaxpr: Any, primitive: str) -> str:
     """The name of the one primitive that a reducer applies to its two operands."""
     while len(jaxpr.eqns) == 1 and len(jaxpr.invars) == 2:
         (step,) = jaxpr.eqns
-        if sorted(map(id, step.invars)) != sorted(map(id, jaxpr.invars)) or jaxpr.outvars[0] is not step.outvars[0]:
+        if (
+            sorted(map(id, step.invars)) != sorted(map(id, jaxpr.invars))
+            or jaxpr.outvars[0] is not step.outvars[0]
+        ):
             break
         if step.primitive.name in (*ops.COMBINERS, *_OF_TRUTHS):
             return str(step.primitive.name)
         if step.primitive.name != "jit":
             break
         jaxpr = step.params["jaxpr"]
-    raise ops.Unsupported(f"hipfuse has no {primitive} with a reducer other than add, mul, max, min, and or or")
+    raise ops.Unsupported(
+        f"hipfuse has no {primitive} with a reducer other than add, mul, max, min, and or or"
+    )
 
 
 @rule("reduce")
@@ -120,7 +127,9 @@ def _dot(site: Site, a: Term, b: Term) -> Term:
         [axis for axis in range(x.ndim) if axis not in (*summed[side], *batched[side])]
         for side, x in enumerate((a, b))
     ]
-    if len(summed[0]) and all(any(hint(x.shape[at]) > 1 for at in own) for x, own in zip((a, b), free, strict=True)):
+    if len(summed[0]) and all(
+        any(hint(x.shape[at]) > 1 for at in own) for x, own in zip((a, b), free, strict=True)
+    ):
         raise ops.lacking("dot_general")
     factors = []
     for side, x in enumerate((a, b)):

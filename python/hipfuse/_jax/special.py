@@ -26,7 +26,9 @@ def _in_double(name: str) -> Callable[[Callable[..., Term]], Callable[..., Term]
     def register(function: Callable[..., Term]) -> Callable[..., Term]:
         plain_rule(
             name,
-            lambda *terms: ops.convert(function(*(ops.cast(each, ops.float64) for each in terms)), terms[0].dtype),
+            lambda *terms: ops.convert(
+                function(*(ops.cast(each, ops.float64) for each in terms)), terms[0].dtype
+            ),
         )
         return function
 
@@ -41,7 +43,13 @@ def _log_gamma(x: Term) -> Term:
     rising = functools.reduce(ops.multiply, (z + step for step in range(1, _SHIFT)), z)
     w = ops.where(is_small, z + _SHIFT, z)
     tail = _series(1 / (w * w), [b / ((2 * k + 2) * (2 * k + 1)) for k, b in enumerate(_BERNOULLI)]) / w
-    right = (w - 0.5) * ops.log(w) - w + math.log(2 * math.pi) / 2 + tail - ops.log(ops.where(is_small, rising, 1))
+    right = (
+        (w - 0.5) * ops.log(w)
+        - w
+        + math.log(2 * math.pi) / 2
+        + tail
+        - ops.log(ops.where(is_small, rising, 1))
+    )
     result = ops.where(is_left, math.log(math.pi) - ops.log(abs(sinpi(x))) - right, right)
     return ops.where(ops.isinf(x), math.inf, ops.where(ops.equal(x, 1) | ops.equal(x, 2), 0, result))
 
@@ -52,7 +60,12 @@ def _digamma(x: Term) -> Term:
     z = ops.where(is_left, 1 - x, x)
     w = z + _SHIFT
     tail = _series(1 / (w * w), [0, *(b / (2 * k + 2) for k, b in enumerate(_BERNOULLI))])
-    right = ops.log(w) - 0.5 / w - tail - functools.reduce(ops.add, (1 / (z + step) for step in range(1, _SHIFT)), 1 / z)
+    right = (
+        ops.log(w)
+        - 0.5 / w
+        - tail
+        - functools.reduce(ops.add, (1 / (z + step) for step in range(1, _SHIFT)), 1 / z)
+    )
     left = ops.where(ops.equal(x, ops.floor(x)), math.nan, right - math.pi * cospi(x) / sinpi(x))
     return ops.where(is_left, left, right)
 

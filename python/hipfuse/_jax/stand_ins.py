@@ -1,4 +1,4 @@
-"""Stand-ins for JAX's functions. They give JAX values that it knows, and name the call that cannot be fused."""
+"""Stand-ins for JAX's functions. They give it values that it knows, and name a call that cannot be fused."""
 
 import collections
 import types
@@ -17,7 +17,9 @@ from hipfuse._tracing.trace import current_trace
 
 # Their functions take numbers as operands. The others pass them on to the user's code.
 _NUMERIC = tuple(
-    f"jax.{prefix}{name}" for prefix in ("", "_src.") for name in ("numpy", "nn", "lax", "scipy", "random", "ops")
+    f"jax.{prefix}{name}"
+    for prefix in ("", "_src.")
+    for name in ("numpy", "nn", "lax", "scipy", "random", "ops")
 )
 _TRANSFORMATIONS = {"jit", "vmap", "grad", "value_and_grad", "jacfwd", "jacrev", "hessian", "checkpoint"}
 _JITTED = type(jax.jit(abs))
@@ -42,14 +44,18 @@ def _as_tree(value: Any) -> Any:
 
 def _names_of(real: Any) -> tuple[str, ...]:
     slots = (name for kind in type(real).__mro__ for name in vars(kind).get("__slots__", ()))
-    return *getattr(real, "__dict__", ()), *(each for each in slots if each[:2] != "__" and hasattr(real, each))
+    return *getattr(real, "__dict__", ()), *(
+        each for each in slots if each[:2] != "__" and hasattr(real, each)
+    )
 
 
 def _rebuilt(watched: Watched) -> Any:
     """An object of the registered class itself, with the attributes that the function sees."""
     kind, script, names = type(watched.value), watched.script, _names_of(watched.value)
     if isinstance(watched.value, dict | list):
-        raise ops.Unsupported(f"hipfuse cannot give JAX a {kind.__name__} as a pytree; use a plain dict or list")
+        raise ops.Unsupported(
+            f"hipfuse cannot give JAX a {kind.__name__} as a pytree; use a plain dict or list"
+        )
     current_trace().see_function(kind)  # its methods will run unwatched
     script.require_value(script.call(_names_of, watched.node), names)
     made = object.__new__(kind)
@@ -110,15 +116,17 @@ class Function:
             result = self._run(_as_tree((args, kwargs)))
         except _NEEDS_ELEMENTS as error:
             raise ops.Unsupported(
-                f"hipfuse has no {self._name} of these operands: it needs the elements of a traced value, and "
-                "shapes that depend on the data stay with the library"
+                f"hipfuse has no {self._name} of these operands: it needs the elements of a traced value, "
+                "and shapes that depend on the data stay with the library"
             ) from error
         except ops.Unsupported as error:
             if not getattr(error, "is_named", False):  # the innermost call is the one on the user's line
                 error.args, error.is_named = (f"{self._name}: {error.args[0]}",), True  # type: ignore[attr-defined]
             raise
         is_transformed = not self._is_numeric and self._name.rpartition(".")[2] in _TRANSFORMATIONS
-        return Function(result, self._name + "(...)", False) if is_transformed and callable(result) else result
+        return (
+            Function(result, self._name + "(...)", False) if is_transformed and callable(result) else result
+        )
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._real, name)
@@ -136,7 +144,7 @@ class Function:
 
 
 def _refusing_draws(value: Any) -> Any:
-    """NumPy would draw once, while the function is traced. A generator with a seed gives the same each time."""
+    """NumPy would draw once, while the function is traced. With a seed, that is what it should do."""
     is_maker = value is np.random.default_rng or isinstance(value, type)
 
     class Refusal:
@@ -157,7 +165,11 @@ def _refusing_draws(value: Any) -> Any:
 def stand_in(value: Any, is_callee: bool) -> Any:
     if isinstance(value, type) and not is_callee:
         return value
-    owner = getattr(value, "__self__", value) if isinstance(value, types.BuiltinFunctionType | types.MethodType) else value
+    owner = (
+        getattr(value, "__self__", value)
+        if isinstance(value, types.BuiltinFunctionType | types.MethodType)
+        else value
+    )
     homes = (type(owner).__module__, getattr(value, "__module__", None) if callable(value) else None)
     kind_home, home = (each if isinstance(each, str) else "" for each in homes)
     if kind_home.startswith("numpy.random") or home.startswith("numpy.random"):

@@ -18,8 +18,9 @@ from hipfuse._tracing.trace import current_trace
 
 # They go through a stand-in, as the functions do.
 _METHODS = (
-    "all any argmax argmin argpartition argsort choose clip compress cumprod cumsum diagonal dot max mean min "
-    "nonzero prod ptp repeat reshape round searchsorted sort squeeze std sum swapaxes take trace transpose var"
+    "all any argmax argmin argpartition argsort choose clip compress cumprod cumsum diagonal dot max mean "
+    "min nonzero prod ptp repeat reshape round searchsorted sort squeeze std sum swapaxes take trace "
+    "transpose var"
 )
 
 
@@ -84,7 +85,7 @@ def traced(given: Any) -> Any:
 
 
 class Lowering(jax.core.Trace):  # type: ignore[misc]
-    """JAX's transformations inside the function stack their traces on this one, so it sees plain primitives."""
+    """Transformations inside the function stack their traces on this one, so it sees plain primitives."""
 
     def __init__(self, stand_in: Callable[[Any, str], Any]) -> None:
         super().__init__()

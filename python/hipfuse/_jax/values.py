@@ -1,4 +1,4 @@
-"""What the lowering knows of one array: its term, JAX's type for it, and its elements if no data decides them."""
+"""What is known of one array: its term, JAX's type for it, and its elements if no data decides them."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -55,8 +55,8 @@ def packed_keys(words: Term) -> Term:
 def varying_dims() -> dict[int, Dim]:
     """By their lengths in this call.
 
-    JAX sees plain ints, so a trace serves one set of shapes, and any int may be replaced by a dim of that length.
-    Where the guess is good, the next shape's trace gives the same kernels.
+    JAX sees plain ints, so a trace serves one set of shapes, and any int may be replaced by a dim of that
+    length. Where the guess is good, the next shape's trace gives the same kernels.
     """
     found: dict[int, Dim] = current_trace().notes.setdefault(varying_dims, {})
     return found
@@ -70,7 +70,9 @@ def dims(shape: Sequence[int]) -> Shape:
 class Value:
     __slots__ = ("_array", "aval", "known", "recipe", "term")
 
-    def __init__(self, term: Term, aval: Any, known: Any = None, recipe: Callable[[], Any] | None = None) -> None:
+    def __init__(
+        self, term: Term, aval: Any, known: Any = None, recipe: Callable[[], Any] | None = None
+    ) -> None:
         self.term, self.aval = term, aval
         self.known = known  # the elements of a small constant, as NumPy has them
         self.recipe = recipe  # gives a real array, if Python code needs that of a constant
@@ -153,7 +155,9 @@ def constant(value: Any, aval: Any = None) -> Value:
 
 def held_value(given: object) -> Value | None:
     """The Value of one of our tracers."""
-    found: Value | None = getattr(given, "_hipfuse_value", None) if issubclass(type(given), jax.core.Tracer) else None
+    found: Value | None = (
+        getattr(given, "_hipfuse_value", None) if issubclass(type(given), jax.core.Tracer) else None
+    )
     return found
 
 
