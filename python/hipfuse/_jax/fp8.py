@@ -24,7 +24,7 @@ def _codes(x: Term, dtype: DType) -> Term:
 def converted(x: Term, dtype: DType) -> Term:
     if dtype is not ops.float8_e5m2:
         return ops.bitcast(_codes(x, dtype), dtype)
-    # Each move of an e5m2 would saturate its infinities, so it is held in float32. It is a float16's high byte.
+    # A move of an e5m2 would saturate its infinities, so it is held in float32. It is half of a float16.
     half = ops.bitcast(ops.cast(_codes(x, dtype), ops.uint16) << 8, ops.float16)
     return ops.convert(ops.cast(half, ops.float32), dtype)
 
