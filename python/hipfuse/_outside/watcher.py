@@ -176,6 +176,8 @@ class Watcher:
             script.require_is(node, script.constant(value))
             return Watched(self, value, script.constant(value), name).proxy
         if (replaced := self.trace.library.stand_in(value, node, False)) is not value:
+            if callable(value) and not hasattr(kind, "__self__"):  # a method is made anew by each look-up
+                script.require_is(node, script.constant(value))
             return replaced
         if not isinstance(value, type) and self._holds_state(value):
             script.require_type(node, kind)
