@@ -45,6 +45,14 @@ std::vector<int> roots_of_sweep(const Kernel& kernel, int sweep, int sweeps) {
     return roots;
 }
 
+/// A board's load only names its memory, so no register holds it.
+static bool is_board(const Kernel& kernel, const Kernel::Step& step) {
+    return step.op == ir::Op::load && step.axes == 0 &&
+           std::ranges::any_of(kernel.body, [&](const Kernel::Step& user) {
+               return user.op == ir::Op::scan && &kernel.body[user.operands.back()] == &step;
+           });
+}
+
 BodyTraits traits_of(const Kernel& kernel) {
     BodyTraits traits{.is_batch_invariant = kernel.is_batch_invariant};
     const auto words = [](const Kernel::Step& step) { return size_of(register_of(step.type)) / 4; };
@@ -58,7 +66,7 @@ BodyTraits traits_of(const Kernel& kernel) {
             traits.most_fields = std::max(traits.most_fields, static_cast<int>(step.terms().size()));
         }
         if (step.op == ir::Op::reduce) traits.sweeps = std::max(traits.sweeps, step.sweep);
-        traits.has_wide_values |= words(step) == 2;
+        traits.has_wide_values |= words(step) == 2 && !is_board(kernel, step);
     }
     for (const Kernel::Step& step : kernel.body) {
         if (step.op != ir::Op::scan) continue;

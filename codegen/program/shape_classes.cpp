@@ -56,8 +56,15 @@ void ShapeClassifier::note_uses() {
         for (const int id : extent.symbols()) uses_[id].*flag = true;
     };
     for (const Extent& length : lengths_) note(length, &Use::is_length);
+    std::vector<bool> is_after_reduction(graph_.tensors.size());
     for (const NodeSpec& node : graph_.nodes) {
-        for (const Extent& length : row_of(graph_, node)) note(length, &Use::is_reduced);
+        const Extents row = row_of(graph_, node);
+        for (const Extent& length : row) note(length, &Use::is_reduced);
+        if (!row.empty() || std::ranges::any_of(node.inputs, [&](int id) { return is_after_reduction[id]; })) {
+            is_after_reduction[node.output] = true;
+            for (const Extent& length : graph_.tensors[node.output].extents)
+                note(length, &Use::follows_reduction);
+        }
         for_each_extent(node, [&](const Extent& extent) { note(extent, &Use::is_length); });
     }
     for (const int id : matcher_.parameters()) {
@@ -82,7 +89,9 @@ SizeClass ShapeClassifier::class_of(int id, std::int64_t value) const {
     if (value == symbol.most || length >= largest_class) return exactly(value);
 
     std::int64_t bound = 64;
-    if (use.is_reduced || (use.dense_bytes > 0 && is_bounded_)) {
+    if (use.is_reduced && !use.follows_reduction && use.dense_bytes == 0) {
+        for (bound = 512; bound < length && bound < symbol.most / 2;) bound *= 8;
+    } else if (use.is_reduced || (use.dense_bytes > 0 && is_bounded_)) {
         for (bound = 128; bound < length && bound < symbol.most / 2;)
             bound *= bound < 2048 || (bound >= 65536 && bound < INT32_MAX) ? 4 : 2;
     } else if (!is_bounded_) {

@@ -39,6 +39,7 @@ private:
     struct Use {
         bool is_length = false;  // else only a kernel's arithmetic sees it
         bool is_reduced = false;
+        bool follows_reduction = false;  // as a norm's result does, which wants its row on chip
         int dense_bytes = 0;  // of the narrowest input or output whose elements are adjacent along it; else 0
     };
 

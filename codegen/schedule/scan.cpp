@@ -1,6 +1,7 @@
 // Schedules for scans. A group walks its rows from end to end, tile by tile. If that would leave the machine
 // idle, the groups form a chain along each row: see codegen/emit/chain.hpp.
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/schedule/planners.hpp"
 #include "codegen/schedule/resident.hpp"
@@ -36,7 +37,9 @@ public:
           axis_(axes_where(geometry_, &Geometry::Axis::is_row)[0]),
           length_(geometry_.axes[axis_].extent.bound),
           kept_(axes_where(geometry_, &Geometry::Axis::is_row, false)) {
-        const double bytes = std::max(traffic_of(geometry_).loaded, 4.0 * problem.body.accumulator_words);
+        // Rounded, so that a small operand such as the board changes nothing.
+        const double bytes =
+            std::max(std::round(traffic_of(geometry_).loaded), 4.0 * problem.body.accumulator_words);
         held_ = static_cast<int>(std::bit_floor(static_cast<unsigned>(
             std::max(std::min(held_bytes / bytes, 4096.0 / std::max(problem.body.cost, 1)), 1.0))));
         widest_ = std::min({vector_width(problem), held_, 8});

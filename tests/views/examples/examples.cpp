@@ -208,7 +208,8 @@ GraphSpec rolled() {
 
 GraphSpec embedded() {
     Builder g("rows by an index, split into batches and normalised");
-    const int rows = g.gather(g.input(BFLOAT16, {50, 64}), g.input(INT64, {36, 1}), 0);
+    const int table = g.input(BFLOAT16, {50, 64});
+    const int rows = g.gather(table, g.input(INT64, {36, 1}), 0);
     return g.finish(g.normalise(g.reshape(rows, {4, 9, 64}), 2));
 }
 
