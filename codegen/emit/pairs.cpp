@@ -39,7 +39,6 @@ std::optional<std::string> compute_pair(const Context& context, Values& values, 
         }
         const ModeInfo& mode = *find_mode(own.mode);
         context.writer.require(mode.header);
-        context.writer.require("amd_pair.hpp");
         const std::string results =
             context.writer.let("HF_IN_PAIRS(hf::op::{}, {})", mode.name, fmt::join(pairs, ", "));
         values.define(step, first, results + ".x");

@@ -1,7 +1,7 @@
 // AMD's estimates, each one instruction that takes the issue slots of two to four.
 #pragma once
 
-#include "amd_pair.hpp"
+#include "primitives.hpp"
 
 #ifdef HF_AMD
 namespace hf::math {
@@ -46,7 +46,8 @@ HF_FN Pair within(Pair a, Pair bound) { return {within(a.x, bound.x), within(a.y
 template <class T>
 HF_FN T tanh_from(T series, T x) {
     const T e = decay(x * as<T>(2.8853900817779268));
-    return within(series, polynomial(e, 0.78841275, -1.60141253, 1.92863202, -1.99326754, 1.99970233, -1.99999559, 1.0));
+    return within(series, polynomial(e, 0.78841275, -1.60141253, 1.92863202, -1.99326754, 1.99970233,
+                                     -1.99999559, 1.0));
 }
 
 }  // namespace hf::math

@@ -1,5 +1,5 @@
-// Which of an AMD target's instructions this compiler can use. The emitter defines HF_TARGET_ macros for those
-// that the target has. Only AMD targets get the headers whose names start with amd_.
+// Which of an AMD target's instructions this compiler can use. The emitter defines HF_TARGET_ macros for
+// those that the target has. Only AMD targets get the headers whose names start with amd_.
 #pragma once
 
 #include "core.hpp"
@@ -17,8 +17,8 @@
 #endif
 
 #undef HF_UNUSUAL_VALUES
-// Priority 0 is a wave's own. The instruction keeps the compiler from running a path for all values, and shows
-// the count of instructions what to leave out.
+// Priority 0 is a wave's own. The instruction keeps the compiler from running a path for all values, and
+// shows the count of instructions what to leave out.
 #define HF_UNUSUAL_VALUES __builtin_amdgcn_s_setprio(0)
 
 #endif

@@ -14,8 +14,8 @@ HF_FN u32 from_row(u32 bits) {
 
 /// Callers unroll their loops, so `mask` is a constant and one line remains.
 HF_FN u32 shuffle_xor(u32 bits, u32 mask) {
-    if (mask == 1) return from_row<0xB1>(bits);  // quad_perm:[1,0,3,2]
-    if (mask == 2) return from_row<0x4E>(bits);  // quad_perm:[2,3,0,1]
+    if (mask == 1) return from_row<0xB1>(bits);   // quad_perm:[1,0,3,2]
+    if (mask == 2) return from_row<0x4E>(bits);   // quad_perm:[2,3,0,1]
     if (mask == 8) return from_row<0x128>(bits);  // row_ror:8
 #ifdef HF_TARGET_DPP_XOR
     if (mask == 4) return from_row<0x164>(bits);  // row_xmask:4

@@ -1,8 +1,7 @@
 // AMD's conversions of bfloat16 and fp8. All round to nearest even and keep subnormals and NaN.
 #pragma once
 
-#include "amd_instructions.hpp"
-#include "amd_pair.hpp"
+#include "primitives.hpp"
 
 namespace hf::math {
 

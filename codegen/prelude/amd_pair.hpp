@@ -2,8 +2,9 @@
 // them the bits that it would give it alone.
 #pragma once
 
-#include "primitives.hpp"
+#include "registers.hpp"
 
+#if HF_PACK == 1
 namespace hf::math {
 
 #ifdef HF_AMD
@@ -20,14 +21,15 @@ struct Traits<Pair> : Traits<F32> {
     using Bits = PairBits;
 };
 
-HF_FN Pair abs(Pair a) { return {abs(a.x), abs(a.y)}; }
-HF_FN Pair larger(Pair a, Pair b) { return {larger(a.x, b.x), larger(a.y, b.y)}; }
-HF_FN Pair smaller(Pair a, Pair b) { return {smaller(a.x, b.x), smaller(a.y, b.y)}; }
+// A vector has no namespace to be searched later, so these come before every formula.
+HF_FN Pair abs(Pair a) { return {__builtin_fabsf(a.x), __builtin_fabsf(a.y)}; }
+HF_FN Pair larger(Pair a, Pair b) { return {__builtin_fmaxf(a.x, b.x), __builtin_fmaxf(a.y, b.y)}; }
+HF_FN Pair smaller(Pair a, Pair b) { return {__builtin_fminf(a.x, b.x), __builtin_fminf(a.y, b.y)}; }
 HF_FN Pair multiply_add(Pair a, Pair b, Pair c) {
 #if __has_builtin(__builtin_elementwise_fma)
     return __builtin_elementwise_fma(a, b, c);
 #else
-    return {multiply_add(a.x, b.x, c.x), multiply_add(a.y, b.y, c.y)};
+    return {__builtin_fmaf(a.x, b.x, c.x), __builtin_fmaf(a.y, b.y, c.y)};
 #endif
 }
 
@@ -48,3 +50,4 @@ struct Pair {
 HF_FN Pair pair(F32 x, F32 y) { return {x, y}; }
 
 }  // namespace hf::math
+#endif

@@ -29,7 +29,11 @@ struct BFloat16 {
     }
     static HF_FN U32 encode(F32 x) { return upper_code(x) >> 16; }
     static HF_FN F32 round(F32 x) { return bit_cast<F32>(upper_code(x) & 0xFFFF0000); }
-#if HF_PACK == 1
+#if defined(HF_AMD)
+    static HF_FN U32 encode_pair(F32 low, F32 high) {
+        return __builtin_amdgcn_perm(upper_code(high), upper_code(low), 0x07060302);
+    }
+#elif HF_PACK == 1
     static HF_FN U32 encode_pair(F32 low, F32 high) { return encode(low) | (upper_code(high) & 0xFFFF0000); }
 #endif
 #endif

@@ -27,7 +27,10 @@ template <int Repeats>
 struct Mirror {
     template <class T, class N>
     static HF_FN T fold(T at, N length) {
-        return Edge::fold(at < 0 ? -Repeats - at : at >= length ? (2 * length - 2 + Repeats) - at : at, length);
+        return Edge::fold(at < 0         ? -Repeats - at
+                          : at >= length ? (2 * length - 2 + Repeats) - at
+                                         : at,
+                          length);
     }
 };
 using Reflect = Mirror<0>;

@@ -26,7 +26,8 @@ static __attribute__((noinline)) WidePack<T> load_at_border(const T* row, i64 fi
     } else if (first > -HF_PACK && first < length) {  // all that it needs is in the pack at that end
         const i64 start = first < 0 || length < HF_PACK ? 0 : length - HF_PACK;
         const i32 count = static_cast<i32>(length - start < HF_PACK ? length - start : HF_PACK);
-        return picked(load_pack(row + start, count), Rule::fold(count_from(static_cast<i32>(first - start)), count));
+        return picked(load_pack(row + start, count),
+                      Rule::fold(count_from(static_cast<i32>(first - start)), count));
     }
 #define HF_ELEMENT(i) load_one(row + Rule::fold(first + (i), length), true)
     return pack_of(HF_FOR_PACK(HF_ELEMENT));

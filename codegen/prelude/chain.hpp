@@ -1,6 +1,6 @@
 // How the groups that share a scan's row pass on their totals, through a board that an earlier kernel has
-// zeroed. A group's number is the ticket that it takes when it starts, and it waits only for lower numbers. Those
-// groups are running or done, whatever order the machine starts groups in.
+// zeroed. A group's number is the ticket that it takes when it starts, and it waits only for lower numbers.
+// Those groups are running or done, whatever order the machine starts groups in.
 #pragma once
 
 #include "combiner.hpp"
@@ -32,7 +32,9 @@ HF_FN u64 read_word(const u64* word) { return __atomic_load_n(word, __ATOMIC_REL
 HF_FN void write_word(const u64* word, u64 bits) {
     __atomic_store_n(const_cast<u64*>(word), bits, __ATOMIC_RELAXED);
 }
-HF_FN u64 count_up(const u64* word) { return __atomic_fetch_add(const_cast<u64*>(word), 1, __ATOMIC_RELAXED); }
+HF_FN u64 count_up(const u64* word) {
+    return __atomic_fetch_add(const_cast<u64*>(word), 1, __ATOMIC_RELAXED);
+}
 #ifdef HF_AMD
 HF_FN void pause() { __builtin_amdgcn_s_sleep(2); }
 #else
@@ -62,7 +64,8 @@ HF_FN void post(const u64* entry, const T (&totals)[N]) {
     for (int i = 0; i < N; ++i) {
         const auto bits = bit_cast<Parts<T>>(totals[i]);
         HF_UNROLL
-        for (int p = 0; p < parts; ++p) write_word(entry + (i * parts + p) * Pitch, 1ULL << 32 | bits.part[p]);
+        for (int p = 0; p < parts; ++p)
+            write_word(entry + (i * parts + p) * Pitch, 1ULL << 32 | bits.part[p]);
     }
 }
 

@@ -57,7 +57,8 @@ struct Fp8 {
             return pair;
         }
 #elif defined(HF_AMD_FP8)
-        if constexpr (is_fnuz == HF_TARGET_FP8_IS_FNUZ) return math::to_fp8s<fraction_bits>(low, high, bit_cast<F32>(largest));
+        if constexpr (is_fnuz == HF_TARGET_FP8_IS_FNUZ)
+            return math::to_fp8s<fraction_bits>(low, high, bit_cast<F32>(largest));
 #endif
         return encode(low) | encode(high) << 8;
     }

@@ -70,25 +70,28 @@ HF_FN void store_wide(void* pointer, Words<Bytes> bits) {
     }
 }
 
-#ifdef HF_AMD
-// As copies, which tell the compiler that a pointer has only its element's alignment.
+// On AMD these are copies, which tell the compiler that a pointer has only its element's alignment.
 template <int Bytes, class T>
 HF_FN Words<Bytes> load_elements(const T* pointer) {
+#ifdef HF_AMD
     Four copy;
     __builtin_memcpy(&copy, pointer, Bytes);
     return load_wide<Bytes>(&copy);
+#else
+    return load_wide<Bytes>(pointer);
+#endif
 }
 
 template <int Bytes, class T>
 HF_FN void store_elements(T* pointer, Words<Bytes> bits) {
+#ifdef HF_AMD
     Four copy;
     store_wide(&copy, bits);
     __builtin_memcpy(pointer, &copy, Bytes);
-}
 #else
-#define load_elements load_wide
-#define store_elements store_wide
+    store_wide(pointer, bits);
 #endif
+}
 
 /// Drops the first element and appends another.
 template <class T, int Bytes>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "amd_instructions.hpp"
+#include "amd_pair.hpp"
 #include "registers.hpp"
 
 namespace hf::math {

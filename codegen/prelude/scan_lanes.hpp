@@ -1,5 +1,5 @@
-// Scans across `Count` lanes that are `Stride` apart, in a group of `Lanes`. Each lane brings the totals of its
-// own elements, and leaves with those of all the lanes; `before` gains those of the lanes before it.
+// Scans across `Count` lanes that are `Stride` apart, in a group of `Lanes`. Each lane brings the totals of
+// its own elements, and leaves with those of all the lanes; `before` gains those of the lanes before it.
 #pragma once
 
 #include "combine_lanes.hpp"

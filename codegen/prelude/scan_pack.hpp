@@ -6,7 +6,8 @@
 
 namespace hf {
 
-/// In blocks of twice `Half`, the second half takes the last element of the first, which takes the other pack's.
+/// In blocks of twice `Half`, the second half takes the last element of the first, which takes the other
+/// pack's.
 template <int Half>
 struct EndOfFirstHalf {
     static constexpr int at(int i) { return (i & Half) != 0 ? i / Half * Half - 1 : HF_PACK + i; }
@@ -21,7 +22,8 @@ HF_FN V scan_pack(V values, V identity) {
     if constexpr (Half == HF_PACK) {
         return values;
     } else {
-        return scan_pack<How, 2 * Half>(combined<How>(shuffled<EndOfFirstHalf<Half>>(values, identity), values), identity);
+        return scan_pack<How, 2 * Half>(
+            combined<How>(shuffled<EndOfFirstHalf<Half>>(values, identity), values), identity);
     }
 }
 

@@ -2,7 +2,6 @@
 // product and one correction by its exact remainder give the quotient, as long as nothing underflows.
 #pragma once
 
-#include "amd_pair.hpp"
 #include "primitives.hpp"
 
 namespace hf {

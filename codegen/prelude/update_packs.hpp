@@ -15,7 +15,8 @@ HF_FN void update_one(T* pointer, V values, int lane, bool is_live) {
 
 template <Combiner How, class T, class V>
 HF_FN void update_pack(T* pointer, V values, i64 count) {
-    store_pack(pointer, bit_cast<Pack<T>>(combined<How>(bit_cast<V>(load_pack(pointer, count)), values)), count);
+    store_pack(pointer, bit_cast<Pack<T>>(combined<How>(bit_cast<V>(load_pack(pointer, count)), values)),
+               count);
 }
 
 }  // namespace hf

@@ -1,4 +1,4 @@
-hipfuse_add_test(amd_test hipfuse_inspect hipfuse_runtime hipfuse_workloads)
+hipfuse_add_test(amd_test hipfuse_inspect hipfuse_runtime hipfuse_view_examples hipfuse_workloads)
 target_sources(amd_test PRIVATE emulator/device.cpp)
 set_tests_properties(amd_test PROPERTIES SKIP_RETURN_CODE 77)
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "bench/suites.hpp"
 #include "bench/timing.hpp"
@@ -9,6 +10,7 @@
 #include "src/inspect/budget.hpp"
 #include "src/reference/cases.hpp"
 #include "tests/amd/support.hpp"
+#include "tests/views/examples/examples.hpp"
 
 // Real graphs through real hipRTC, or the clang that AMD_CLANG names, for the architecture that AMD_TARGET
 // names.
@@ -80,7 +82,8 @@ TEST_CASE("every workload and inference kernel passes the inspection, within the
         CAPTURE(workload.graph.name);
         const double slots = slots_per_byte(workload);
         CHECK(slots > 0);
-        if (budget && is_current() && workload.floor_bytes >= bench::small_graph_bytes) CHECK(slots <= *budget);
+        if (budget && is_current() && workload.floor_bytes >= bench::small_graph_bytes)
+            CHECK(slots <= *budget);
     }
 }
 
@@ -89,6 +92,19 @@ TEST_CASE("slabs pass the inspection", "[.][graphs]") {
         CAPTURE(one.graph.name);
         check_no_waste(one.graph);
     }
+}
+
+TEST_CASE("reducers, scans, padded loads and atomic scatters pass the inspection", "[.][graphs]") {
+    std::set<std::string> wanted = {"reducers_of_odd_rows", "scan_of_one_long_row", "a padded pool",
+                                    "a pool with a mirror", "sums by an index",     "a histogram",
+                                    "maxima by an index"};
+    for (const auto& family : {reference::reducer_cases(), reference::scan_cases(), view_cases()}) {
+        for (const reference::Case& one : family) {
+            CAPTURE(one.graph.name);
+            if (wanted.erase(one.graph.name) > 0) check_no_waste(one.graph);
+        }
+    }
+    CHECK(wanted.empty());
 }
 
 TEST_CASE("64-bit indices pass the inspection", "[.][graphs]") {
@@ -101,7 +117,7 @@ TEST_CASE("64-bit indices pass the inspection", "[.][graphs]") {
 }
 
 TEST_CASE("every mode compiles in every compute type", "[.][graphs]") {
-    const DataType type = GENERATE(FLOAT, DOUBLE, HALF, BFLOAT16, INT32, INT64, BOOLEAN);
+    const DataType type = GENERATE(FLOAT, DOUBLE, HALF, BFLOAT16, INT32, INT64, UINT32, UINT64, BOOLEAN);
     CAPTURE(find_type(type)->name);
     Builder builder;
     const Dims dims = {

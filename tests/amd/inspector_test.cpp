@@ -53,7 +53,7 @@ TEST_CASE("the inspection finds slow and wrong code") {
 
     // The bits of the kernel's descriptor that keep subnormals, cleared wherever they appear.
     Sample flushing("x * a");
-    for (std::size_t at = 50; at < 4096; at += 64) {
+    for (std::size_t at = 50; at < flushing.binary.size(); at += 64) {
         if (flushing.binary[at] == '\xAF') flushing.binary[at] = '\xAC';
     }
     CHECK(flushing.inspection().faults == Faults{"flushes subnormals or rounds another way"});

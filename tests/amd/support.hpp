@@ -26,7 +26,8 @@ inline const std::shared_ptr<const Compiler>& amd_compiler() {
 }
 
 inline inspect::Inspection inspect_source(const ProgramKernel& kernel) {
-    return inspect::inspect_kernel(kernel, amd_target(), *obtain_binaries(*amd_compiler(), std::array{&kernel.source})[0]);
+    return inspect::inspect_kernel(kernel, amd_target(),
+                                   *obtain_binaries(*amd_compiler(), std::array{&kernel.source})[0]);
 }
 
 }  // namespace hipfuse::testing

@@ -35,8 +35,11 @@ class Driver {
 public:
     Driver(const std::string& checkout, int memory) {
         const std::string chosen = environment("HIPFUSE_TEST_PYTHON");
-        std::array words = {chosen.empty() ? find_program({"python3"}) : chosen, std::string("-B"),
-                            std::string("tests/amd/emulator/driver.py"), checkout, inspect::find_disassembler(),
+        std::array words = {chosen.empty() ? find_program({"python3"}) : chosen,
+                            std::string("-B"),
+                            std::string("tests/amd/emulator/driver.py"),
+                            checkout,
+                            inspect::find_disassembler(),
                             std::to_string(memory_address)};
         std::vector<char*> arguments;
         for (std::string& word : words) arguments.push_back(word.data());
@@ -63,7 +66,8 @@ public:
 
     nlohmann::json ask(const nlohmann::json& request) const {
         const std::string line = request.dump() + "\n";
-        require(send(channel_, line.data(), line.size(), MSG_NOSIGNAL) == std::ssize(line), "reach the emulator");
+        require(send(channel_, line.data(), line.size(), MSG_NOSIGNAL) == std::ssize(line),
+                "reach the emulator");
         std::string text;
         while (!text.ends_with('\n')) {
             char letter = 0;
@@ -71,7 +75,8 @@ public:
             text += letter;
         }
         nlohmann::json answer = nlohmann::json::parse(text);
-        if (answer.contains("fault")) throw Failure(ErrorCode::HIPDNN_BACKEND_ERROR, answer["fault"].get<std::string>());
+        if (answer.contains("fault"))
+            throw Failure(ErrorCode::HIPDNN_BACKEND_ERROR, answer["fault"].get<std::string>());
         return answer;
     }
 
@@ -87,7 +92,8 @@ public:
         require(ftruncate(file_.descriptor(), memory_bytes) == 0, "size the device's memory");
         // NOLINTNEXTLINE(performance-no-int-to-ptr): kernels' pointers must mean the same in the driver
         void* const wanted = reinterpret_cast<void*>(memory_address);
-        require(mmap(wanted, memory_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, file_.descriptor(), 0) == wanted,
+        require(mmap(wanted, memory_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE,
+                     file_.descriptor(), 0) == wanted,
                 "map the device's memory");
         memory_ = static_cast<std::byte*>(wanted);
         driver_.emplace(checkout, file_.descriptor());
@@ -102,11 +108,12 @@ public:
 
     std::unique_ptr<Function> load(const KernelSource& source, std::string_view binary) override {
         const inspect::CodeObject object = inspect::read_code_object(binary);
-        const nlohmann::json answer = driver_->ask({{"binary", std::vector<unsigned char>(binary.begin(), binary.end())},
-                                                    {"target", target_.name},
-                                                    {"shared_bytes", object.shared_bytes},
-                                                    {"arguments_register", object.arguments_register},
-                                                    {"group_register", object.group_register}});
+        const nlohmann::json answer =
+            driver_->ask({{"binary", std::vector<unsigned char>(binary.begin(), binary.end())},
+                          {"target", target_.name},
+                          {"shared_bytes", object.shared_bytes},
+                          {"arguments_register", object.arguments_register},
+                          {"group_register", object.group_register}});
         return std::make_unique<Kernel>(*this, answer.at("kernel"), source.argument_bytes);
     }
 
@@ -119,23 +126,31 @@ public:
         return memory_ + start;
     }
     void release(void* memory) noexcept override { buffers_.erase(reinterpret_cast<std::uintptr_t>(memory)); }
-    void upload(void* to, const void* from, std::size_t bytes, void* stream) override { copy(to, from, bytes, stream); }
-    void download(void* to, const void* from, std::size_t bytes, void* stream) override { copy(to, from, bytes, stream); }
-    void copy(void* to, const void* from, std::size_t bytes, void* /*stream*/) override { std::memcpy(to, from, bytes); }
+    void upload(void* to, const void* from, std::size_t bytes, void* stream) override {
+        copy(to, from, bytes, stream);
+    }
+    void download(void* to, const void* from, std::size_t bytes, void* stream) override {
+        copy(to, from, bytes, stream);
+    }
+    void copy(void* to, const void* from, std::size_t bytes, void* /*stream*/) override {
+        std::memcpy(to, from, bytes);
+    }
     void synchronize(void* /*stream*/) override {}
 
 private:
     class Kernel final : public Function {
     public:
-        Kernel(Emulator& device, int id, int argument_bytes) : device_(device), id_(id), argument_bytes_(argument_bytes) {}
+        Kernel(Emulator& device, int id, int argument_bytes)
+            : device_(device), id_(id), argument_bytes_(argument_bytes) {}
 
         void launch(const LaunchShape& shape, const void* packed_arguments, void* /*stream*/) const override {
             const auto* const bytes = static_cast<const unsigned char*>(packed_arguments);
-            const nlohmann::json answer = device_.driver_->ask({{"kernel", id_},
-                                                                {"groups", shape.groups},
-                                                                {"lanes", shape.lanes},
-                                                                {"arguments", std::vector(bytes, bytes + argument_bytes_)},
-                                                                {"buffers", device_.buffers_}});
+            const nlohmann::json answer =
+                device_.driver_->ask({{"kernel", id_},
+                                      {"groups", shape.groups},
+                                      {"lanes", shape.lanes},
+                                      {"arguments", std::vector(bytes, bytes + argument_bytes_)},
+                                      {"buffers", device_.buffers_}});
             device_.issued_ += answer.at("issued").get<double>();
         }
 

@@ -7,10 +7,12 @@
 
 namespace hipfuse::testing {
 
-/// A GPU whose machine code runs in tinygrad's emulator, from a checkout of that project. For one thread's use.
+/// A GPU whose machine code runs in tinygrad's emulator, from a checkout of that project. For one thread's
+/// use.
 class EmulatedDevice : public Device {
 public:
-    /// The vector instructions that the launches so far have executed, each counted for every lane of its wave.
+    /// The vector instructions that the launches so far have executed, each counted for every lane of its
+    /// wave.
     virtual double issued() const = 0;
 };
 
