@@ -7,6 +7,7 @@
 #include "codegen/base/failure.hpp"
 #include "codegen/fusion/boards.hpp"
 #include "codegen/fusion/lower.hpp"
+#include "codegen/fusion/rounds.hpp"
 #include "codegen/ir/build.hpp"
 #include "codegen/ir/reducers.hpp"
 #include "codegen/schedule/schedule.hpp"
@@ -152,7 +153,14 @@ FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const Compile
     };
     form_kernels();
     if (!basis.may_split) return fused;
-    if (const auto splits = choose_splits(fused, spec, target, basis.layouts); !splits.empty()) {
+    auto splits = choose_splits(fused, spec, target, basis.layouts);
+    // With no clusters, AMD's cards split rows that are short enough for the launches to matter.
+    if (target.backend == Backend::hip && options.fuse && !spec.is_batch_invariant &&
+        merge_rounds(fused.graph, [&](int value) { return splits.contains(value); })) {
+        form_kernels();
+        splits = choose_splits(fused, spec, target, basis.layouts);
+    }
+    if (!splits.empty()) {
         apply_splits(fused.graph, splits);
         form_kernels();
     }

@@ -199,6 +199,11 @@ private:
                     schedule_.cluster = target_.max_cluster;
             }
         }
+        if (is_split_ && !is_hosting_ && target_.backend == Backend::hip) {
+            // An Instinct card has more units than a row of some 100,000 elements has tiles.
+            while (row.unroll > 1 && rows * ceil_div(vectors, row.lanes * row.unroll) < target_.compute_units)
+                row.unroll /= 2;
+        }
         schedule_.add(reduced_, row);
 
         Factors across;

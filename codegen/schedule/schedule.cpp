@@ -39,6 +39,15 @@ bool outgrows_cache(const Problem& problem, const Schedule& schedule) {
                             cache_bytes(problem.target);
 }
 
+/// Whether a few groups would take longer over their rows than all of an AMD card's units would over two
+/// passes and the launches between them.
+bool leaves_units_idle(const Problem& problem, std::int64_t groups) {
+    constexpr double slots_in_launches = 1e6;  // what a unit issues in about 8 microseconds
+    if (problem.target.backend != Backend::hip) return false;
+    const double slots = static_cast<double>(problem.geometry.points()) * problem.body.cost;
+    return slots / static_cast<double>(groups) > 2 * slots / problem.target.compute_units + slots_in_launches;
+}
+
 }  // namespace
 
 int Schedule::lanes() const {
@@ -207,6 +216,7 @@ ir::AxisMask axes_to_split(const Problem& problem) {
         // Splitting reads the row again for each sweep, which only an idle machine makes worthwhile.
         const std::int64_t enough = problem.target.backend == Backend::cpu ? 8 : units / 2;
         if (groups < enough && bytes_per_group > 512 * kibibyte) return axes;
+        if (leaves_units_idle(problem, groups)) return axes;
         if (problem.target.backend == Backend::cpu) return 0;
         // It also pays where a group's rows lie in scraps of sectors, or are strided and read again anyway.
         const std::int64_t inner_bytes = geometry.axes[0].extent.bound * traffic_of(geometry).narrowest;

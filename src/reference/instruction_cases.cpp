@@ -128,11 +128,29 @@ Case one_lane_decides(bool along_rows) {
     return {builder.graph(), prepare, 0, 0};
 }
 
+/// Rows that a card with no clusters splits, and sums relative to each part's own maximum. All but the last
+/// are masked in part or whole, or have an infinity or a NaN.
+Case split_softmax() {
+    GraphBuilder builder("edges_of_a_split_softmax");
+    const Dims dims{5, 70'001};
+    const int x = builder.input(T::BFLOAT16, dims);
+    const int maximum = builder.output(builder.reduce(R::MAX, x, {dims[0], 1}));
+    const int powers = builder.apply(M::EXP, {builder.apply(M::SUB, {x, maximum})});
+    const int sum = builder.output(builder.reduce(R::ADD, powers, {dims[0], 1}));
+    builder.output(builder.apply(M::DIV, {powers, sum}, T::BFLOAT16));
+    const auto prepare = [=](HostTensors& tensors) {
+        for (std::int64_t at = dims[1] / 2; at < 2 * dims[1]; ++at) tensors[x].set(at, -infinity);
+        tensors[x].set(2 * dims[1] + 12'345, infinity);
+        tensors[x].set(4 * dims[1] - 1, std::nanl(""));
+    };
+    return {builder.graph(), prepare};
+}
+
 }  // namespace
 
 std::vector<Case> instruction_cases() {
-    std::vector<Case> cases = {awkward_pairs(), tanh_handover(), shared_divisors(), one_lane_decides(true),
-                               one_lane_decides(false)};
+    std::vector<Case> cases = {awkward_pairs(),        tanh_handover(),         shared_divisors(),
+                               one_lane_decides(true), one_lane_decides(false), split_softmax()};
     for (const T type : {T::BFLOAT16, T::FP8_E4M3, T::FP8_E5M2, T::FP8_E4M3_FNUZ, T::FP8_E5M2_FNUZ})
         cases.push_back(narrowing(type));
     return cases;

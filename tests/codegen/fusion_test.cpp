@@ -94,6 +94,25 @@ TEST_CASE("one huge row is split, and its elements never pass through the worksp
     CHECK(program.kernels[1].report.cut.find("split") != std::string::npos);
 }
 
+TEST_CASE("with no clusters, a few long rows are shared out, and a softmax takes one round") {
+    const auto softmax = [](DataType type, std::int64_t rows, std::int64_t length, R shift = R::MAX) {
+        GraphBuilder builder;
+        const int x = builder.input(type, {rows, length});
+        const int powers =
+            builder.apply(M::EXP, {builder.apply(M::SUB, {x, builder.reduce(shift, x, {rows, 1})})});
+        builder.output(builder.apply(M::DIV, {powers, builder.reduce(R::ADD, powers, {rows, 1})}, type));
+        return compiled(builder).kernels;
+    };
+    const DataType type = GENERATE(T::BFLOAT16, T::FLOAT);
+    const std::vector<ProgramKernel> kernels = softmax(type, 1, 128'256);
+    REQUIRE(kernels.size() == 3);
+    CHECK(kernels.front().launch.groups >= 60);
+    CHECK(kernels.back().launch.groups >= 60);
+    CHECK(softmax(type, 1, 128'256, R::MIN).size() == 5);
+    CHECK(softmax(type, 1, 16'384).size() == 1);
+    CHECK(softmax(type, 256, 128'256).size() == 1);
+}
+
 TEST_CASE("a sum across the rows of a norm rides along in its kernel") {
     GraphBuilder builder;
     const int centred =
