@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "bench/suites.hpp"
 #include "src/inspect/inspection.hpp"
@@ -65,6 +67,15 @@ TEST_CASE("the modes and reductions in float are right in the emulator", "[.][em
 
 TEST_CASE("the schedules are right in the emulator", "[.][emulator][schedules]") {
     check_cases(reference::schedule_cases());
+}
+
+TEST_CASE("reducers and scans are right in the emulator", "[.][emulator][reducers]") {
+    std::vector<reference::Case> cases = reference::reducer_cases();
+    std::ranges::move(reference::scan_cases(), std::back_inserter(cases));
+    std::erase_if(cases,
+                  [](const reference::Case& one) { return !one.graph.name.ends_with("_of_odd_rows"); });
+    CHECK(cases.size() == 2);
+    check_cases(cases);
 }
 
 TEST_CASE("small workloads are right in the emulator, and issue what was counted", "[.][emulator][small]") {

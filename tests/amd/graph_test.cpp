@@ -37,6 +37,15 @@ bool is_current() {
     return !environment("AMD_CLANG").empty() || hip::rocm_version(hip::find_rocm().rtc) >= 60'300'000;
 }
 
+/// Older compilers take five times as long, so a target in waves of 32 and one in waves of 64 take turns.
+std::vector<bench::Workload> share_of(std::vector<bench::Workload> workloads) {
+    if (is_current()) return workloads;
+    std::vector<bench::Workload> share;
+    for (std::size_t id = amd_target().wave_size / 64; id < workloads.size(); id += 2)
+        share.push_back(std::move(workloads[id]));
+    return share;
+}
+
 std::vector<inspect::Inspection> check_no_waste(const GraphSpec& graph) {
     std::vector<inspect::Inspection> inspections = inspect_graph(graph);
     for (const inspect::Inspection& inspection : inspections) {
@@ -73,17 +82,23 @@ struct Builder {
 
 }  // namespace
 
-TEST_CASE("every workload and inference kernel passes the inspection, within the budget", "[.][graphs]") {
+TEST_CASE("every workload passes the inspection, within the budget", "[.][graphs]") {
     const std::optional<double> budget = inspect::slots_per_byte(amd_target());
-    std::vector<bench::Workload> workloads = bench::standard_workloads();
+    const std::vector<bench::Workload> workloads = bench::standard_workloads();
     CHECK(workloads.size() >= 30);
-    for (const bench::Workload& kernel : bench::inference_workloads(16384)) workloads.push_back(kernel);
-    for (const bench::Workload& workload : workloads) {
+    for (const bench::Workload& workload : share_of(workloads)) {
         CAPTURE(workload.graph.name);
         const double slots = slots_per_byte(workload);
         CHECK(slots > 0);
         if (budget && is_current() && workload.floor_bytes >= bench::small_graph_bytes)
             CHECK(slots <= *budget);
+    }
+}
+
+TEST_CASE("every inference kernel passes the inspection", "[.][graphs]") {
+    for (const bench::Workload& kernel : share_of(bench::inference_workloads(16384))) {
+        CAPTURE(kernel.graph.name);
+        check_no_waste(kernel.graph);
     }
 }
 

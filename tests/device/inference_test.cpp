@@ -18,7 +18,10 @@ TEST_CASE("each inference kernel is one launch, or two if it also reduces over t
             const GraphSpec graph = inference_graph(kernel, tokens);
             for (const char* target : {"sm_90", "gfx942"}) {
                 CAPTURE(kernel, tokens, target);
-                CHECK(compile_graph(graph, gpu_target(target)).kernels.size() <= launches);
+                // With no clusters, a few rows of a vocabulary are split to fill the card.
+                const Target card = gpu_target(target);
+                const bool is_split = kernel == "cross_entropy" && tokens <= 16 && card.max_cluster == 1;
+                CHECK(compile_graph(graph, card).kernels.size() <= (is_split ? 3 : launches));
             }
         }
     }

@@ -81,7 +81,14 @@ def as_integers(function, kind):
     return lambda a, b: function(a.view(kind), b.view(kind))
 
 
+def to_bfloat16(x):
+    """The emulator makes infinity of a NaN with only low bits. LLVM takes the hardware to keep it."""
+    bits = x.view(np.uint32)
+    return np.where(np.isnan(x), bits | 0x400000, bits + 0x7FFF + (bits >> 16 & 1)) >> 16
+
+
 FORMULAS = {
+    "v_cvt_pk_bf16_f32": lambda low, high: to_bfloat16(low) | to_bfloat16(high) << 16,
     "v_maximum_f32": np.maximum,
     "v_minimum_f32": np.minimum,
     "v_maximum3_f32": lambda a, b, c: np.maximum(np.maximum(a, b), c),
