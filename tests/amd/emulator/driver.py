@@ -8,6 +8,7 @@ import ctypes
 import json
 import mmap
 import os
+import struct
 import subprocess
 import sys
 
@@ -22,6 +23,7 @@ sys.path.insert(0, checkout)
 from test.mockgpu.amd import emu, pcode  # noqa: E402
 from tinygrad import dtypes  # noqa: E402
 
+PT_LOAD = 1
 MOST_STEPS = 10_000_000
 MAP_FIXED_NOREPLACE = 0x100000
 
@@ -36,6 +38,17 @@ def fused_multiply_add(a, b, c):
 pcode._FUNCS["fma"] = fused_multiply_add
 
 
+def image_of(binary):
+    """An ELF file's segments at their addresses, since code finds its tables relative to itself."""
+    table, size, count = struct.unpack_from("<32xQ14xHH", binary)
+    image = bytearray()
+    for index in range(count):
+        kind, offset, place, length = struct.unpack_from("<I4xQQ8xQ", binary, table + index * size)
+        if kind == PT_LOAD:
+            image = image.ljust(place, b"\0") + binary[offset : offset + length]
+    return image
+
+
 class Kernel:
     def __init__(self, request):
         binary = bytes(request["binary"])
@@ -45,11 +58,9 @@ class Kernel:
         self.family = {"gfx9": "cdna", "gfx11": "rdna3", "gfx12": "rdna4"}[self.target[:-2]]
         self.wave_size = 64 if self.family == "cdna" else 32
         listing = read_listing(text.stdout.decode())
-        self.code = ctypes.create_string_buffer(listing[-1].offset + 64)
-        self.start = ctypes.addressof(self.code)
-        for instruction in listing:
-            ctypes.memmove(self.start + instruction.offset, instruction.code, len(instruction.code))
-        self.instructions = {self.start + instruction.offset: instruction for instruction in listing}
+        self.image = memory.keep(image_of(binary))
+        self.instructions = {self.image[0] + instruction.offset: instruction for instruction in listing}
+        self.start = min(self.instructions)
         self.steps = {}
 
     def step_at(self, place):
@@ -95,7 +106,7 @@ class Kernel:
         raise RuntimeError("a wave does not end")
 
     def launch(self, request):
-        memory.allow(request["buffers"])
+        memory.allow([*request["buffers"], self.image])
         arguments = ctypes.create_string_buffer(bytes(request["arguments"]) + bytes(64))
         issued = 0
         for group in range(request["groups"]):

@@ -16,14 +16,12 @@ class Instruction:
 
 def read_listing(text):
     listing = []
-    first = None
     for name, rest, place, words in re.findall(r"^\t(\w+)(.*?)// (\w+):((?: \w{8})+)", text, re.MULTILINE):
-        first = int(place, 16) if first is None else first
         operands = rest.split(", ")
         operands[-1], *modifiers = operands[-1].split() or [""]
         listing.append(
             Instruction(
-                int(place, 16) - first,
+                int(place, 16),
                 b"".join(int(word, 16).to_bytes(4, "little") for word in words.split()),
                 re.sub("_(e32|e64|dpp|sdwa)", "", name),
                 [operand.strip() for operand in operands],

@@ -36,6 +36,16 @@ def access(wave, instruction):
     registers[:, active] = words
 
 
+def long_jump(wave, instruction):
+    """The driver steps past each replaced instruction afterwards."""
+    first = number_of(instruction.operands[0])
+    address = wave.scalars[first : first + 2].view(np.uint64)
+    if instruction.name == "s_getpc_b64":
+        address[0] = wave.counter[0] + len(instruction.code)
+    else:
+        wave.counter[0] = int(address[0]) - len(instruction.code)
+
+
 def partners(wave, modifiers):
     """The lane that each lane reads by DPP."""
     lanes = wave.lanes
@@ -95,6 +105,7 @@ FORMULAS = {
     "v_minimum3_f32": lambda a, b, c: np.minimum(np.minimum(a, b), c),
     "v_maximumminimum_f32": lambda a, b, c: np.minimum(np.maximum(a, b), c),
     "v_minimummaximum_f32": lambda a, b, c: np.maximum(np.minimum(a, b), c),
+    "v_rndne_f32": np.rint,  # the pseudocode adds a half, which loses the sign of a zero
     "v_med3_f32": median,
     "v_med3_num_f32": median,
     "v_exp_f32": estimate(np.exp2),
@@ -179,6 +190,8 @@ def find(instruction, target):
         return access
     if name in ("buffer_gl0_inv", "buffer_gl1_inv", "global_wb", "global_inv"):
         return lambda wave, instruction: None
+    if name in ("s_getpc_b64", "s_setpc_b64"):
+        return long_jump
     if name in ("ds_bpermute_b32", "ds_swizzle_b32", "v_permlanex16_b32"):
         return exchange
     if re.fullmatch("v_cvt_(pk_(fp|bf)8_f32|f32_(fp|bf)8)", name):

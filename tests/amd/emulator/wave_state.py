@@ -12,6 +12,13 @@ COUNTER = 256
 class Memory:
     def __init__(self, start, contents):
         self.start, self.contents = start, contents
+        self.top = len(contents)
+
+    def keep(self, data):
+        """Gives the range of a copy, at the far end from the buffers."""
+        self.top = (self.top - len(data)) // 4096 * 4096 - 4096
+        self.contents[self.top : self.top + len(data)] = np.frombuffer(data, np.uint8)
+        return self.start + self.top, self.start + self.top + len(data)
 
     def allow(self, buffers):
         self.starts, self.ends = np.array(buffers, np.int64).T
