@@ -19,7 +19,8 @@ HF_FN u32 shuffle_xor(u32 bits, u32 mask) {
     if (mask == 8) return from_row<0x128>(bits);  // row_ror:8
 #ifdef HF_TARGET_DPP_XOR
     if (mask == 4) return from_row<0x164>(bits);  // row_xmask:4
-    if (mask == 16) return __builtin_amdgcn_permlanex16(bits, bits, 0x76543210, 0xFEDCBA98, false, true);
+    // With bound_ctrl, hipRTC 5.2 also sets a bit of negation, which this instruction does not have.
+    if (mask == 16) return __builtin_amdgcn_permlanex16(bits, bits, 0x76543210, 0xFEDCBA98, false, false);
 #else
     if (mask == 4) return from_row<0x1B>(from_row<0x141>(bits));  // row_half_mirror, then quad_perm:[3,2,1,0]
     if (mask == 16) return __builtin_amdgcn_ds_swizzle(bits, 16 << 10 | 31);
