@@ -57,7 +57,7 @@ BodyTraits traits_of(const Kernel& kernel) {
     BodyTraits traits{.is_batch_invariant = kernel.is_batch_invariant};
     const auto words = [](const Kernel::Step& step) { return size_of(register_of(step.type)) / 4; };
     for (const Kernel::Step& step : kernel.body) {
-        if (step.axes != 0 || step.has_fields()) traits.cost += ir::cost_of(step);
+        (step.axes != 0 || step.has_fields() ? traits.cost : traits.fixed_cost) += ir::cost_of(step);
         if (step.axes != 0) traits.costliest_step = std::max(traits.costliest_step, ir::cost_of(step));
         if (step.is_reduction() && !step.is_follower()) {
             traits.accumulator_words += words(step);

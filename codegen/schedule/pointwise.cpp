@@ -13,6 +13,8 @@ using Operand = Geometry::Operand;
 constexpr double instructions_per_byte = 6;
 // Bytes that a lane should move for memory to stay busy.
 constexpr double bytes_per_lane = 32;
+// Instructions that a lane spends once, from which it should take more elements to pay for them.
+constexpr int notable_fixed_cost = 20;
 
 /// Instructions per element that finding the operands' addresses takes.
 double index_cost(const Geometry& geometry, const Schedule& schedule) {
@@ -130,8 +132,9 @@ Schedule plan_pointwise(const Problem& problem) {
         return plan_elements(problem, reuse, widest);
 
     const double bytes = bytes_per_point * width * reuse.in_registers;
+    const int least = problem.body.fixed_cost >= notable_fixed_cost && bytes < 2 * bytes_per_lane ? 2 : 1;
     spread_lanes(problem, schedule,
-                 std::clamp(power_of_two_above(std::llround(bytes_per_lane / bytes)), 1, 4));
+                 std::clamp(power_of_two_above(std::llround(bytes_per_lane / bytes)), least, 4));
     return schedule;
 }
 

@@ -10,7 +10,7 @@ namespace hipfuse {
 namespace {
 
 // Bytes of loads, or of results, that a lane holds at once.
-constexpr int held_bytes = 128;
+constexpr int usual_held_bytes = 128;
 // Bytes of adjacent columns that a group takes.
 constexpr int column_bytes = 256;
 // With fewer tiles in a row, a chain does not pay for the kernel that clears its board.
@@ -30,7 +30,7 @@ std::int64_t entry_words(const Problem& problem, const Schedule& schedule) {
 
 class ScanPlanner {
 public:
-    explicit ScanPlanner(const Problem& problem)
+    ScanPlanner(const Problem& problem, int held_bytes)
         : problem_(problem),
           geometry_(problem.geometry),
           target_(problem.target),
@@ -86,7 +86,7 @@ private:
             length_ >= 8 * widest_)
             row.vector = schedule_.peel = widest_;
         const std::int64_t vectors = ceil_div(length_ + std::max(schedule_.peel - 1, 0), row.vector);
-        row.unroll = std::min(held_ / row.vector, 8);
+        row.unroll = std::min(held_ / row.vector, std::max(held_ / 4, 8));
         // A row's lanes first cover a line between them.
         const std::int64_t lanes = combinable_lanes(
             target_, std::max(ceil_div(vectors, row.unroll), std::min<std::int64_t>(vectors, 8)));
@@ -181,7 +181,14 @@ private:
 
 }  // namespace
 
-Schedule plan_scan(const Problem& problem) { return ScanPlanner(problem).plan(); }
+/// A group of a chain waits for the others, so it takes a larger tile if there are still enough groups.
+Schedule plan_scan(const Problem& problem) {
+    Schedule usual = ScanPlanner(problem, usual_held_bytes).plan();
+    if (usual.chain_radix == 0 || problem.target.backend == Backend::cpu ||
+        count_groups(problem.geometry, usual) < std::int64_t{16} * problem.target.compute_units)
+        return usual;
+    return ScanPlanner(problem, 2 * usual_held_bytes).plan();
+}
 
 std::int64_t board_words(Problem problem) {
     problem.body.board_words = INT64_MAX;
