@@ -56,6 +56,7 @@ class Tracer:
         self.trace = trace = Trace(self._name, self.library, self._example, self._example_name, self._history)
         trace.graph.stands_alone = stands_alone
         self.watcher = Watcher(trace, library_of)
+        trace.see = self.watcher.see
         trace.see_function = lambda inner: self.watcher.see(inner, trace.script.constant(inner), self._name)
         self.outputs = Outputs(trace)
         returned = None

@@ -74,6 +74,7 @@ class Trace:
         self.strides_vary = False
         self.notes: dict[object, Any] = {}  # for the front end
         self.see_function: Callable[[Any], Any] = lambda function: function  # has what it reads watched
+        self.see: Callable[[Any, Node, str], Any] = lambda value, _node, _name: value  # the watcher's
         self._clock = itertools.count(1)
         self._by_layout: dict[Layout, Input] = {}
         self._constants: dict[int, Array] = {}
