@@ -1,0 +1,36 @@
+"""The front end for PyTorch."""
+
+import torch
+
+from hipfuse._torch import aten, methods
+from hipfuse._torch.library import PyTorch
+
+methods.install()
+LIBRARY = PyTorch()
+
+# Functions that PyTorch builds from those in the table of lowerings.
+_COMPOSITES = {
+    "torch": "as_tensor atleast_1d atleast_2d atleast_3d broadcast_shapes column_stack dstack hsplit hstack kron "
+    "rot90 tensor trapezoid vsplit vstack",
+    "torch.nn.functional": "adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d cosine_embedding_loss "
+    "cross_entropy dropout1d dropout2d dropout3d gumbel_softmax hinge_embedding_loss interpolate "
+    "local_response_norm logsigmoid lp_pool1d lp_pool2d margin_ranking_loss normalize poisson_nll_loss softmin "
+    "softsign tanhshrink triplet_margin_loss unfold",
+}
+
+
+def supported() -> list[str]:
+    """The public names of what a fused function can call, such as `torch.exp` and `Tensor.add_`."""
+    found = {f"{space}.{name}" for space, names in _COMPOSITES.items() for name in names.split()}
+    spaces = [
+        ("torch", torch, ""),
+        ("torch.nn.functional", torch.nn.functional, ""),
+        ("torch.special", torch.special, "special_"),
+        ("torch.linalg", torch.linalg, "linalg_"),
+    ]
+    for label, space, prefix in spaces:
+        names = (
+            name for name in dir(space) if aten.is_lowered(prefix + name) and callable(getattr(space, name))
+        )
+        found |= {f"{label}.{name}" for name in names if not name.startswith("_")}
+    return sorted(found | {f"Tensor.{name}" for name in methods.names()})

@@ -1,0 +1,18 @@
+"""ATen's operations as functions of Arrays and numbers. Nothing here knows how a call was intercepted."""
+
+# ruff: noqa: F401
+from hipfuse._torch.aten import (
+    activations,
+    creation,
+    indexing,
+    losses,
+    moves,
+    norms,
+    pointwise,
+    random,
+    reductions,
+    views,
+    windows,
+)
+from hipfuse._torch.aten.random import DRAWS
+from hipfuse._torch.aten.table import LOWERINGS, NO_GRADIENT, POINTWISE, is_lowered, lower

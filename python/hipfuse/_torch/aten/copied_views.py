@@ -1,0 +1,51 @@
+"""Copies where PyTorch has a view that no steps describe. Any use that could tell the two apart is refused."""
+
+import dataclasses
+
+from hipfuse import _ops as ops
+from hipfuse._tracing.arrays import Array, Storage
+from hipfuse._tracing.trace import current_trace
+
+BY_TENSOR = "a subscript with a tensor of no axes"
+
+
+@dataclasses.dataclass
+class _Copy:
+    name: str
+    base: Storage
+    base_writes: int
+    own_writes: int = 0  # those that have reached the base
+
+    def tick(self) -> int:
+        if len(self.base.writes) != self.base_writes:
+            raise ops.lacking(f"view by {self.name} that is used after its base is written; clone it first")
+        return 0
+
+
+def _copies() -> dict[Storage, _Copy]:
+    found: dict[Storage, _Copy] = current_trace().notes.setdefault(_Copy, {})
+    return found
+
+
+def copied_view(name: str, base: Array, contents: ops.Term) -> Array:
+    made = Array.new(contents)
+    copy = _copies()[made.storage] = _Copy(name, base.storage, len(base.storage.writes))
+    made.storage.clock = iter(copy.tick, None)  # each use of a storage reads its clock
+    return made
+
+
+def note_assignment(target: Array, value: object) -> None:
+    """As at the end of `x[i] += 1`."""
+    if isinstance(value, Array) and (copy := _copies().get(value.storage)) and copy.base is target.storage:
+        copy.own_writes = len(value.storage.writes)
+
+
+def check_writes() -> None:
+    for storage, copy in _copies().items():
+        if len(storage.writes) != copy.own_writes:
+            raise ops.lacking(f"write through a view by {copy.name}; assign to its base instead")
+
+
+def check_result(array: Array) -> None:
+    if (copy := _copies().get(array.storage)) and copy.base.source and copy.name != BY_TENSOR:
+        raise ops.lacking(f"way to return an argument's view by {copy.name}; return a clone of it")

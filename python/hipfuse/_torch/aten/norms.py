@@ -1,0 +1,131 @@
+"""Normalisations and distances."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from hipfuse import _ops as ops
+from hipfuse._ops import Term
+from hipfuse._torch.aten.modes import is_on_cpu
+from hipfuse._torch.aten.operands import arranged, axis_of, needs_floats, promoted, suggested_order, term
+from hipfuse._torch.aten.reductions import norm_of
+from hipfuse._torch.aten.table import lowers
+from hipfuse._tracing.arrays import Array
+
+Maybe = Array | None
+
+
+def _by_channel(x: Term, values: Array) -> Term:
+    if values.shape != x.shape[1:2]:
+        raise RuntimeError(f"expected one value for each of {ops.hint(x.shape[1])} channels")
+    return ops.along(term(values, x.dtype), 1, x.ndim)
+
+
+def _affine(y: Term, weight: Maybe, bias: Maybe, by_channel: bool = False) -> Term:
+    for combine, given in (ops.multiply, weight), (ops.add, bias):
+        if given is not None:
+            y = combine(y, _by_channel(y, given) if by_channel else term(given, y.dtype))
+    return y
+
+
+def _last_axes(x: Array, normalized_shape: Any) -> range:
+    shape = ops.as_shape(normalized_shape)
+    if x.shape[x.ndim - len(shape) :] != shape:
+        raise RuntimeError(f"the shape {ops.shown(x.shape)} does not end in {ops.shown(shape)}")
+    return range(x.ndim - len(shape), x.ndim)
+
+
+@lowers("native_layer_norm")
+def native_layer_norm(
+    x: Array, normalized_shape: Any, weight: Maybe, bias: Maybe, eps: Any
+) -> tuple[Term, ...]:
+    deviations, mean, variance = ops.centred(needs_floats("layer_norm", x), _last_axes(x, normalized_shape))
+    scale, kept = ops.rsqrt(variance + eps), x.dtype if is_on_cpu() else x.dtype.working
+    return _affine(deviations * scale, weight, bias), ops.convert(mean, kept), ops.convert(scale, kept)
+
+
+@lowers("layer_norm")
+def layer_norm(
+    x: Array,
+    normalized_shape: Any,
+    weight: Maybe = None,
+    bias: Maybe = None,
+    eps: Any = 1e-5,
+    cudnn_enable: bool = True,
+) -> Term:
+    return native_layer_norm(x, normalized_shape, weight, bias, eps)[0]
+
+
+@lowers("rms_norm")
+def rms_norm(x: Array, normalized_shape: Any, weight: Maybe = None, eps: Any = None) -> Array:
+    t, eps = needs_floats("rms_norm", x), 2.0 ** (1 - x.dtype.working.digits) if eps is None else eps
+    y = _affine(t * ops.rsqrt(ops.mean(t * t, _last_axes(x, normalized_shape), True) + eps), weight, None)
+    return arranged(y, x) if is_on_cpu() else Array.new(y)
+
+
+@lowers("group_norm")
+def group_norm(
+    x: Array,
+    num_groups: int,
+    weight: Maybe = None,
+    bias: Maybe = None,
+    eps: Any = 1e-5,
+    cudnn_enabled: bool = True,
+) -> Array:
+    grouped = ops.reshape(x.term, (x.shape[0], num_groups, x.shape[1] // num_groups, *x.shape[2:]))
+    y = ops.reshape(ops.standardize(grouped, range(2, grouped.ndim), term(eps, x.dtype)), x.shape)
+    return Array.new(_affine(y, weight, bias, True), suggested_order(x) if is_on_cpu() else None)
+
+
+def _by_statistics(
+    x: Array, axes: Sequence[int], running: Sequence[Maybe], own: bool, momentum: Any, eps: Any
+) -> Term:
+    """With `own` it uses the batch's statistics, and moves the running ones toward them."""
+    t = needs_floats("batch_norm", x)
+    if not own:
+        if running[0] is None or running[1] is None:
+            raise RuntimeError("running_mean and running_var are needed in evaluation mode")
+        return (t - _by_channel(t, running[0])) * ops.rsqrt(_by_channel(t, running[1]) + eps)
+    deviations, mean, variance = ops.centred(t, axes)
+    count = math.prod(x.shape[axis] for axis in axes)
+    for kept, new in zip(running, (mean, variance * count / (count - 1)), strict=True):
+        if kept is not None:
+            flat = ops.convert(ops.mean(new, [0, *range(2, x.ndim)]), kept.dtype)
+            kept.write(kept.term * (1 - momentum) + flat * momentum)
+    return deviations * ops.rsqrt(variance + eps)
+
+
+@lowers("batch_norm")
+def batch_norm(x: Array, weight: Maybe, bias: Maybe, *rest: Any) -> Array:
+    *running, training, momentum, eps, _ = rest
+    y = _by_statistics(x, [0, *range(2, x.ndim)], running, training, momentum, eps)
+    return Array.new(_affine(y, weight, bias, True), suggested_order(x))
+
+
+@lowers("instance_norm")
+def instance_norm(x: Array, weight: Maybe, bias: Maybe, *rest: Any) -> Term:
+    *running, use_input_stats, momentum, eps, _ = rest
+    return _affine(
+        _by_statistics(x, range(2, x.ndim), running, use_input_stats, momentum, eps), weight, bias, True
+    )
+
+
+@lowers("cosine_similarity")
+def cosine_similarity(x: Array, other: Array, dim: int = 1, eps: Any = 1e-8) -> Term:
+    a, b = ops.broadcast_all(*promoted(x, other))
+    axes = [axis_of(dim, a.ndim)]
+    a, b = (each / ops.maximum(norm_of(each, 2, axes, True), eps) for each in (a, b))
+    return ops.sum(a * b, axes)
+
+
+@lowers("pairwise_distance")
+def pairwise_distance(x: Array, other: Array, p: Any = 2, eps: Any = 1e-6, keepdim: bool = False) -> Term:
+    gaps = ops.subtract(*promoted(x, other)) + eps
+    return norm_of(gaps, p, [gaps.ndim - 1], keepdim)
+
+
+@lowers("cdist")
+def cdist(x: Array, other: Array, p: Any = 2, compute_mode: Any = None) -> Term:
+    a, b = promoted(x, other)
+    gaps = ops.expand_dims(a, -2) - ops.expand_dims(b, -3)
+    return norm_of(gaps, p, [gaps.ndim - 1])

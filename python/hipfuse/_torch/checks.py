@@ -1,0 +1,174 @@
+"""Which tensors and modes a trace can follow, and the checks by which later calls tell that they are the same."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, NoReturn
+
+import torch
+from torch.autograd import forward_ad
+
+from hipfuse._host.script import Node
+from hipfuse._tracing.trace import Trace
+
+_C = torch._C
+_PLAIN_CLASSES = (torch.Tensor, torch.nn.Parameter)
+_HARMLESS_MEMBERS = {
+    "__doc__",
+    "__module__",
+    "__new__",
+    "__init__",
+    "__repr__",
+    "__str__",
+    "__dict__",
+    "__weakref__",
+}
+_HARMLESS_MEMBERS |= {
+    "__deepcopy__",
+    "__reduce_ex__",
+    "__annotations__",
+    "__firstlineno__",
+    "__static_attributes__",
+}
+
+# What a function may ask about the modes. Each later call must get the same answer.
+STATE_READERS = {
+    getattr(torch, name)
+    for name in (
+        "get_default_dtype get_default_device is_grad_enabled is_inference_mode_enabled is_autocast_enabled "
+        "get_autocast_dtype get_autocast_gpu_dtype get_autocast_cpu_dtype is_autocast_cpu_enabled "
+        "are_deterministic_algorithms_enabled"
+    ).split()
+    if hasattr(torch, name)
+}
+
+
+def refuse_gradient() -> NoReturn:
+    raise RuntimeError(
+        "a tensor requires a gradient, and a fused function computes none. Call it under torch.no_grad(), "
+        "or in the forward and backward of a torch.autograd.Function"
+    )
+
+
+def chosen_devices() -> tuple[Any, ...]:
+    """For each function mode, the default device that it sets, or None if it is of another kind."""
+    modes = map(_C._get_function_stack_at, range(_C._len_torch_function_stack()))
+    return tuple(mode.device if type(mode).__module__ == "torch.utils._device" else None for mode in modes)
+
+
+def default_device() -> Any:
+    return torch.device(next(filter(None, reversed(chosen_devices())), None) or _C._get_default_device())
+
+
+def is_under_another_tracer() -> bool:
+    return bool(
+        _C._len_torch_dispatch_stack()
+        or _C._is_tracing()
+        or _C._are_functorch_transforms_active()
+        or _C._dispatch_tls_is_dispatch_key_included(_C.DispatchKey.PreDispatch)
+        or None in chosen_devices()
+    )
+
+
+def _has_tangent(tensor: Any) -> bool:
+    with _C._DisableTorchDispatch():
+        return forward_ad.unpack_dual(tensor).tangent is not None
+
+
+def _refuse_unusual(tensor: Any) -> None:
+    kind = type(tensor)
+    own = (each for each in kind.__mro__ if issubclass(each, torch.Tensor) and each not in _PLAIN_CLASSES)
+    if any(
+        hasattr(torch.Tensor, name) and name not in _HARMLESS_MEMBERS for each in own for name in vars(each)
+    ):
+        if hasattr(kind, "_array"):
+            raise TypeError("a traced value was kept from another call of a fused function")
+        raise TypeError(
+            f"{kind.__name__} is a subclass with operations of its own, which a fused function would ignore; "
+            "pass a plain tensor"
+        )
+    if tensor.is_neg() or tensor.is_conj():
+        bit = "neg" if tensor.is_neg() else "conj"
+        raise ValueError(
+            f"a tensor has its {bit} bit set, so its memory is not its value; call resolve_{bit}()"
+        )
+    if _C._functorch.is_functorch_wrapped_tensor(tensor) or torch._is_functional_tensor(tensor):
+        raise TypeError("a fused function cannot take a tensor that escaped from a transform of torch.func")
+    if tensor._is_zerotensor() or any(getattr(tensor, "names", ())):
+        raise TypeError("a fused function takes no named tensors, and no zero tensors without memory")
+
+
+class Checks:
+    """Of one trace. A check describes the caller's modes, so none is made while the function runs."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.script, self.trace = trace.script, trace
+        self._waiting: list[Callable[[], None]] | None = None
+
+    def _when_outside(self, action: Callable[[], None]) -> None:
+        if self._waiting is None:
+            action()
+        else:
+            self._waiting.append(action)
+
+    @contextlib.contextmanager
+    def function_running(self) -> Iterator[None]:
+        script = self.script
+        self.follow(_C._len_torch_function_stack)
+        script.require_value(script.attribute(forward_ad, "_current_level"), forward_ad._current_level)
+        if chosen_devices():
+            self.follow(chosen_devices)
+        if torch.is_autocast_enabled(device := self.trace.example.device.type):
+            self.follow(torch.get_autocast_dtype, device)
+        self._waiting = waiting = []
+        yield
+        self._waiting = None
+        for action in waiting:
+            action()
+
+    def follow(self, reader: Callable[..., Any], *arguments: Any) -> None:
+        script = self.script
+        self._when_outside(lambda: script.require_value(script.call(reader, *arguments), reader(*arguments)))
+
+    def admit(self, node: Node, tensor: Any) -> None:
+        if node in self.trace.notes.get("unchecked", ()):
+            return
+        _refuse_unusual(tensor)
+        if forward_ad._current_level >= 0:
+            if _has_tangent(tensor):
+                refuse_gradient()
+            self.script.require_is(self.script.call(_has_tangent, node), False)
+        if tensor.requires_grad:
+            self.follow(torch.is_grad_enabled)
+        self._when_outside(lambda: self._guard(node, tensor))
+
+    def _guard(self, node: Node, tensor: Any) -> None:
+        """One call compares `requires_grad` and the dispatch keys, those of the thread's modes included.
+
+        The keys show autocast, inference mode, other tracers, and every kind of tensor that is refused.
+        """
+        free = [[None] * tensor.ndim]
+        guard = _C._dynamo.guards.TensorGuards(tensor, dynamic_dims_sizes=free, dynamic_dims_strides=free)
+        self.script.require_is(self.script.call(guard.check, node), True)
+
+    def note_write(self, node: Node, tensor: Any) -> None:
+        if (
+            tensor.requires_grad
+            and torch.is_grad_enabled()
+            and node not in self.trace.notes.get("detached", ())
+        ):
+            refuse_gradient()
+        if (
+            tensor.is_inference()
+            and not torch.is_inference_mode_enabled()
+            and "inference" not in self.trace.notes
+        ):
+            raise RuntimeError("an inference tensor cannot be updated in place outside inference mode")
+        # So that autograd notices, if it had saved the old contents.
+        self.script.afterwards(_C._increment_version, self.script.tuple_of([node]))
+
+
+def checks_of(trace: Trace) -> Checks:
+    if Checks not in trace.notes:
+        trace.notes[Checks] = Checks(trace)
+    found: Checks = trace.notes[Checks]
+    return found
