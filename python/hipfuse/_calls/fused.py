@@ -2,7 +2,9 @@
 
 import functools
 import inspect
+import itertools
 import sys
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +16,10 @@ from hipfuse._tracing.trace import current
 
 _current_trace = current.get
 _modules = sys.modules
+_serial_numbers = itertools.count()
+
+# A graph of torch.compile's can hold only a text.
+BY_IDENTITY: weakref.WeakValueDictionary[str, "Fused"] = weakref.WeakValueDictionary()
 
 
 def _parameters_of(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
@@ -37,6 +43,9 @@ class Fused:
         self._owns_out = "out" not in parameters  # else it is the function's, like any other argument
         self._calls = _native.CallTable()
         self._history = History()
+        self._identity = f"{self._name}#{next(_serial_numbers)}"
+        self._in_graphs: dict[str, Fused] = {}  # for each way in which such a graph calls it
+        BY_IDENTITY[self._identity] = self
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         out = kwargs.pop("out", None) if kwargs and self._owns_out else None
