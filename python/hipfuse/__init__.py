@@ -1,5 +1,7 @@
 """Fuses elementwise operations, reductions and views on NumPy, PyTorch, CuPy and JAX arrays."""
 
+import sys as _sys
+
 from hipfuse._api.activations import (
     elu,
     elu_backward,
@@ -166,6 +168,9 @@ from hipfuse._ops.dtypes import (
 )
 from hipfuse._ready_made import layer_norm, log_softmax, rms_norm, rope, softmax, swiglu
 from hipfuse._tracing.library import Value
+
+if "torch" in _sys.modules:  # a saved export may name them
+    from hipfuse import _torch_operators  # noqa: F401
 
 # fmt: off
 __all__ = [  # noqa: RUF022

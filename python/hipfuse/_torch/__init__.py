@@ -2,6 +2,7 @@
 
 import torch
 
+from hipfuse import _torch_operators  # noqa: F401
 from hipfuse._torch import aten, methods
 from hipfuse._torch.library import PyTorch
 

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils._python_dispatch import _disable_current_modes
 
 from hipfuse._host.script import Node
 from hipfuse._tracing.trace import Trace
@@ -67,6 +68,23 @@ def is_under_another_tracer() -> bool:
         or _C._dispatch_tls_is_dispatch_key_included(_C.DispatchKey.PreDispatch)
         or None in chosen_devices()
     )
+
+
+@contextlib.contextmanager
+def outside_other_tracers() -> Iterator[None]:
+    if not is_under_another_tracer():
+        yield
+        return
+    state = _C._get_tracing_state()
+    modes = [_C._pop_torch_function_stack() for _ in range(_C._len_torch_function_stack())]
+    _C._set_tracing_state(None)
+    try:
+        with _disable_current_modes():
+            yield
+    finally:
+        _C._set_tracing_state(state)
+        for mode in reversed(modes):
+            _C._push_on_torch_function_stack(mode)
 
 
 def _has_tangent(tensor: Any) -> bool:

@@ -1,0 +1,133 @@
+"""Puts a call of a fused function into a graph of torch.compile's, as a custom operator.
+
+The operator calls the fused function, so whatever that reads from outside is checked in each run.
+"""
+
+import ast
+import contextlib
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from hipfuse import _ops as ops
+from hipfuse._calls.fused import BY_IDENTITY, Fused
+from hipfuse._torch import checks, flat_calls, recording
+from hipfuse._torch.probe import Probe, hint
+from hipfuse._torch.reach import reach_of
+from hipfuse._tracing.trace import current_trace
+
+_parse = functools.lru_cache(maxsize=4096)(ast.literal_eval)
+
+
+def _flat_form(fused: Fused, spec: flat_calls.Spec, form: str) -> Fused:
+    def flat(*leaves: Any) -> Any:
+        results, _ = flat_calls.traced_call(fused, spec, leaves)
+        if flat_calls.form_of(results, leaves) != form:
+            raise RuntimeError(
+                f"something that {fused._name} reads from outside has changed the form of its results since "
+                "torch.compile saw it; pass that as an argument"
+            )
+        return tuple(map(current_trace().library.wrap, flat_calls.new_arrays(results).values()))
+
+    flat.__name__ = fused._name
+    return Fused(flat)
+
+
+def run(call: str, read: Sequence[Any], written: Sequence[Any]) -> None:
+    identity, spec, form, sources, changed, autocast = _parse(call)
+    fused, tensors = BY_IDENTITY[identity], (*read, *written)
+    if call not in fused._in_graphs:
+        fused._in_graphs[call] = _flat_form(fused, spec, form)
+    leaves = [
+        tensors[what]
+        if kind == "tensor"
+        else tensors[what].item()
+        if kind == "number"
+        else float(what)
+        if kind == "float"
+        else what
+        for kind, what in sources
+    ]
+    # A compiled graph runs with autocast off, since its own casts are already in it.
+    casting = (
+        torch.autocast(autocast[0], getattr(torch, autocast[1])) if autocast else contextlib.nullcontext()
+    )
+    with torch.no_grad(), casting, checks.outside_other_tracers():
+        fused._in_graphs[call](*leaves, out=tuple(written[changed:]))
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _call(identity: str, spec: flat_calls.Spec, leaves: list[Any], is_exported: bool) -> Any:
+    fused = BY_IDENTITY[identity]
+    if is_exported:
+        return recording.call_carrying(fused, spec, leaves)
+    leaves = [int(each) if isinstance(each, torch.SymInt) else each for each in leaves]
+    examples = [hint(each) if isinstance(each, torch.SymFloat) else each for each in leaves]
+    numbers = {place: leaves[place] for place in flat_calls.number_places(spec)}
+    for place, tensor in numbers.items():
+        examples[place] = 1.0 if tensor.is_floating_point() else True if tensor.dtype is torch.bool else 1
+    for place, each in enumerate(leaves):
+        if isinstance(each, torch.SymFloat):  # only arithmetic with a tensor keeps it out of the guards
+            numbers[place] = torch.ones((), dtype=torch.float64, device="cpu") * each
+
+    probe = Probe(fused, spec, examples, (), is_symbolic=True)
+    probe.hand_over_assumptions()
+    inputs = {
+        place: probe.input_of(each)
+        for place, each in enumerate(probe.arguments)
+        if isinstance(each, torch.Tensor)
+    }
+    own = probe.trace.notes.get("unchecked", ())
+    if any(
+        not (each.storage.is_constant or each.node in own or any(each is given for given in inputs.values()))
+        for each in probe.trace.inputs
+    ):
+        raise ops.lacking(
+            "way to tell torch.compile of a tensor that the function reads from outside; pass it"
+        )
+    read = {each.node: each.real for each in inputs.values() if not each.storage.writes} | numbers
+    written = {each.node: each.real for each in probe.written}
+    order = [*read, *written]
+
+    def source(place: int, leaf: Any) -> tuple[str, Any]:
+        if place in numbers:
+            return "number", order.index(place)
+        if place in inputs:
+            return "tensor", order.index(inputs[place].node)
+        return ("float", repr(leaf)) if isinstance(leaf, float) else ("int", leaf)
+
+    device, made = probe.trace.example.device.type, probe.allocate()
+    autocast = torch.is_autocast_enabled(device) and (
+        device,
+        ops.as_dtype(torch.get_autocast_dtype(device)).name,
+    )
+    call = identity, spec, probe.form, [source(*each) for each in enumerate(leaves)], len(written), autocast
+    torch.ops.hipfuse.run(repr(call), list(read.values()), [*written.values(), *made])
+    return probe.result(made)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _reach(identity: str) -> tuple[bool, bool]:
+    found = reach_of(BY_IDENTITY[identity])
+    return found.has_tensors, found.has_our_names
+
+
+@torch.compiler.disable  # type: ignore[untyped-decorator]
+def _call_outside_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+    return fused(*args, **kwargs) if out is None else fused(*args, **kwargs, out=out)
+
+
+def call_in_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+    """Dynamo runs this. An operator must be given every tensor that it touches, and can be given no objects."""
+    leaves: list[Any] = []
+    objects: list[Any] = []
+    spec = flat_calls.flatten((args, kwargs, out), leaves, objects)
+    has_tensors, has_our_names = _reach(fused._identity)
+    is_exported = torch.compiler.is_exporting()
+    if not objects and not has_tensors and (has_our_names or not is_exported):
+        return _call(fused._identity, spec, leaves, is_exported)
+    if has_our_names:
+        return _call_outside_graph(fused, args, kwargs, out)
+    return recording.undecorated(fused._function, args, kwargs, out)
