@@ -61,7 +61,11 @@ class Fused:
         return self._call_first(args, kwargs, out) if result is NotImplemented else result
 
     def __get__(self, owner: object, _kind: type | None = None) -> Any:
-        return self if owner is None else _Method(self, owner)
+        if owner is None:
+            return self
+        if "torch._dynamo" in _modules and _modules["torch.compiler"].is_dynamo_compiling():
+            return functools.partial(self, owner)  # Dynamo can make no subclass of it
+        return _Method(self, owner)
 
     def __reduce__(self) -> str:
         """Pickles by name, as a function does."""
