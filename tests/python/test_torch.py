@@ -1,19 +1,34 @@
+"""Calls on PyTorch's tensors: writes, views, modes, refusals, and what may change without a new trace."""
+
+import copy
 import os
 import subprocess
 import sys
 import textwrap
 
 import hipfuse as hf
+import numpy as np
 import pytest
+from torch_support import (
+    DEVICE,
+    F,
+    assert_agrees,
+    assert_same,
+    counting,
+    needs_gpu,
+    randint,
+    randn,
+    seed,
+    torch,
+)
 
-torch = pytest.importorskip("torch")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="PyTorch has no GPU")
+nn = torch.nn
 
 
-@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
-def device(request):
+@pytest.fixture(autouse=True)
+def seeded():
+    seed(0)
     torch.manual_seed(0)
-    return request.param
 
 
 @hf.fuse
@@ -21,57 +36,197 @@ def axpy(x, y, a=2.0):
     return a * x + y
 
 
-def test_views_and_types(device):
+def test_strided_tensors_of_every_type():
     names = "float64 float32 float16 bfloat16 float8_e4m3fn float8_e5m2 float8_e4m3fnuz float8_e5m2fnuz"
-    names += " int64 int32 int8 uint8 bool"
-    numbers = torch.randint(0, 100, (9, 12)).float()
-    xs = [numbers.to(getattr(torch, name)).to(device)[1::2, 2:].T for name in names.split()]
-    results = hf.fuse(lambda *xs: [*xs, *(x.astype(torch.float32) for x in xs)])(*xs)
-    for x, same, wide in zip(xs, results[: len(xs)], results[len(xs) :], strict=True):
-        assert (type(same), same.dtype, same.device) == (torch.Tensor, x.dtype, x.device)
-        assert torch.equal(same.cpu().float(), x.cpu().float())
-        assert torch.equal(wide.cpu(), x.cpu().float())
+    names += " int64 int32 int16 int8 uint8 uint16 uint32 uint64 bool"
+    numbers = randint(0, 100, 9, 12).float().cpu()
+    xs = [numbers.to(getattr(torch, name)).to(DEVICE)[1::2, 2:].T for name in names.split()]
+    results = hf.fuse(lambda *xs: [(x.clone(), x.float()) for x in xs])(*xs)
+    for x, (same, wide) in zip(xs, results, strict=True):
+        assert (same.dtype, same.device) == (x.dtype, x.device)
+        assert torch.equal(same.cpu().float(), x.cpu().float()) and torch.equal(wide.cpu(), x.cpu().float())
 
 
-def test_the_description_in_python_agrees_with_the_exchange_table(device):
-    from hipfuse._torch import LIBRARY, PyTorch
+def test_the_spellings_of_numpy_and_hipfuse():
+    def spelt(x, i):
+        e = hf.exp(x - x.max(axis=-1, keepdims=True))
+        views = x[::-1, ::-2], x.transpose(), x[None].transpose(2, 0, 1), hf.permute_dims(x, (1, 0))
+        others = (
+            x.max(axis=(0, 1)),
+            x.min(0) * 1,
+            i.mean(),
+            hf.var(x),
+            hf.gelu(x, approximate="none"),
+            hf.exp(i % 3),
+        )
+        return e / e.sum(axis=-1, keepdims=True), i.astype(hf.uint8), *views, *others
 
-    x = torch.ones(4, 6, device=device).bfloat16()
-    for each in x, x.T[1:, ::2], x[0, 0], x[:0], x[:1].expand(3, 6):
-        assert PyTorch().reader.layout_of(each) == LIBRARY.reader.layout_of(each)
+    x, i = randn(3, 4), torch.tensor([-1, 255, 300], device=DEVICE)
+    views = x.flip(0, 1)[:, ::2], x.T, x[None].permute(2, 0, 1), x.T.contiguous()
+    others = x.max(), x.amin(0), i.float().mean(), x.var(False), F.gelu(x), (i % 3).exp()
+    assert_same(hf.fuse(spelt)(x, i), (x.softmax(-1), i.clamp(0, 255).byte(), *views, *others))
 
 
-def test_changing_shapes_and_a_workspace(device):
-    for rows in 3, 1, 0, 70, 5000:
-        x = torch.randn(rows, 96, device=device)
-        torch.testing.assert_close(hf.softmax(x), x.softmax(-1))
-    x = torch.randn(300000, 2, device=device)
-    torch.testing.assert_close(hf.softmax(x, 0), x.softmax(0))
+def test_layer_norm_of_a_constant_row():
+    x = torch.full((2, 4096), 1000.1, device=DEVICE)
+    assert all(
+        each.abs().max() < 1e-3 for each in hf.fuse(lambda x: (hf.layer_norm(x), F.layer_norm(x, [4096])))(x)
+    )
 
 
-def test_a_gradient_is_refused_not_dropped(device):
-    x, weight = torch.randn(8, device=device), torch.nn.Parameter(torch.randn(8, device=device))
+def test_writes_reach_arguments_and_views_stay_views():
+    def step(x, y, i):
+        x += y
+        x[1:, ::2] *= 2
+        x.T[0].clamp_(max=0)
+        x[x > 1] -= 5
+        y[i] += 1
+        y.data -= 1
+        torch.mul(y[:2], 3, out=x[2, :2])
+        doubled = x * 2
+        return x, x[1].view(2, 2), doubled, doubled.T
+
+    ours = randn(3, 4), randn(4), torch.tensor(2, device=DEVICE)
+    theirs, fused = copy.deepcopy(ours), hf.fuse(step)
+    for _ in range(2):
+        versions = [each._version for each in ours]
+        results = fused(*ours)
+        assert_same((results, ours), (step(*theirs), theirs))
+        assert [each._version > before for each, before in zip(ours, versions, strict=True)] == [
+            True,
+            True,
+            False,
+        ]
+    assert results[0] is ours[0] and results[1].data_ptr() == ours[0][1].data_ptr()
+    assert results[2].data_ptr() == results[3].data_ptr()
+
+
+def test_dims_and_numbers_change_without_new_traces():
+    def function(x, lr, count):
+        rows = x.view(-1, x.size(-1))
+        left, right = rows.chunk(2, 1)
+        y = F.layer_norm(left + right, (x.shape[2] // 2,)).add(left, alpha=-lr) / len(x)
+        y = F.dropout(y, lr, training=False) + torch.arange(rows.shape[0], device=x.device)[:, None] * count
+        return F.softmax(y, dim=-1).reshape(x.shape[:2] + (-1,)), x.new_zeros(x.size(0), 2), x.shape
+
+    fused, traces = counting(function)
+    for step in range(7):
+        assert_agrees(function, randn(3 + step, 2, 8 + 2 * step), 0.1 + step / 10, 4 + step, fused=fused)
+    assert len(traces) == 2
+
+
+def test_a_module_is_never_stale():
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.weight, self.body = nn.Parameter(randn(4)), nn.Sequential(nn.BatchNorm1d(4), nn.ReLU(True))
+
+        def forward(self, x):
+            return self.body(x * self.weight)
+
+    ours = Block().to(DEVICE)
+    theirs, fused, x = copy.deepcopy(ours), hf.fuse(ours.forward), randn(5, 4)
+    changes = id, id, lambda module: module.weight.add_(1), nn.Module.eval
     with torch.no_grad():
-        torch.testing.assert_close(axpy(x, weight), 2 * x + weight)
+        for change in *changes, lambda module: setattr(module, "weight", nn.Parameter(x[0])):
+            change(ours), change(theirs)
+            assert_same((fused(x), dict(ours.state_dict())), (theirs(x), dict(theirs.state_dict())))
+
+
+def test_an_optimiser_that_reads_grad():
+    @torch.no_grad()
+    def step(params, lr):
+        for p in params:
+            if p.grad is not None:
+                p.add_(p.grad, alpha=-lr)
+
+    fused, p = hf.fuse(step), nn.Parameter(randn(8))
+    for grad in randn(8), None, randn(8):
+        p.grad, want = grad, p.detach() - 0.5 * (0 if grad is None else grad)
+        fused([p], 0.5)
+        assert_same(p.detach(), want)
+
+
+def test_a_change_of_the_default_type_or_device_is_followed():
+    def third(x):
+        return x / 3, torch.ones(2).device
+
+    x, fused = randint(0, 9, 8), hf.fuse(third)
+    try:
+        for dtype in torch.float32, torch.float64, torch.float32:
+            torch.set_default_dtype(dtype)
+            assert_agrees(third, x, fused=fused)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    with torch.device("meta"):
+        assert_agrees(third, x, fused=fused)
+
+
+def test_autocast_is_followed():
+    def function(x, w):
+        with torch.autocast(x.device.type, enabled=False):
+            kept = x.prod(1)
+        return (
+            kept,
+            x.prod(1),
+            x.sum(),
+            x**2,
+            F.layer_norm(x, [2]),
+            F.mse_loss(x, -x),
+            w[:2] @ x.float(),
+            x * 2,
+        )
+
+    x, w, fused = torch.tensor([[200, 250], [2, 3]], device=DEVICE).half(), randn(8), hf.fuse(function)
+    for is_on in False, True, False:
+        with torch.autocast(x.device.type, torch.float16, is_on):
+            assert_agrees(function, x, w, fused=fused)
+
+
+def test_inference_mode():
+    def function(x):
+        return torch.hstack([x, x]).add_(1), x.add_(1)[0]
+
+    fused = hf.fuse(function)
     with torch.inference_mode():
-        torch.testing.assert_close(axpy(x, weight, out=x.clone()), 2 * x + weight)
-    for call in lambda: axpy(x, weight), lambda: axpy(x, x, out=weight):
+        x = randn(8)
+        assert_same(fused(x.clone()), function(x.clone()))
+    with pytest.raises(RuntimeError, match="inference"):
+        fused(x)
+
+
+def test_a_gradient_is_refused_not_dropped():
+    x, weight = randn(8), nn.Parameter(randn(8))
+    axpy(x, x)
+    with torch.no_grad():
+        assert_same(axpy(x, weight), 2 * x + weight)
+    with torch.inference_mode():
+        assert_same(axpy(x, weight, out=x.clone()), 2 * x + weight)
+    scatter = hf.fuse(lambda w, i: hf.scatter(w, i, 0))
+    for call in [
+        lambda: axpy(x, weight),
+        lambda: axpy(x, x.clone().requires_grad_()),
+        lambda: axpy(x, x, out=weight),
+        lambda: hf.softmax(weight),
+        lambda: scatter(weight, randint(0, 8, 2)),
+    ]:
         with pytest.raises(RuntimeError, match="requires a gradient"):
             call()
     with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="requires a gradient"):
-        axpy(x, torch.autograd.forward_ad.make_dual(x, x))
+        axpy(x, torch.autograd.forward_ad.make_dual(x.clone(), x))
+    assert not hf.fuse(lambda w: w.detach()[1:])(weight).requires_grad
 
 
-def test_autograd_notices_a_write(device):
-    saved = torch.randn(8, device=device)
+def test_autograd_notices_a_write():
+    saved = randn(8)
     loss = (torch.ones_like(saved, requires_grad=True) * saved).sum()
     axpy(saved, saved, out=saved)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
 
 
-def test_inside_an_autograd_function(device):
-    forward, backward = hf.fuse(hf.gelu), hf.fuse(hf.gelu_backward)
+def test_inside_an_autograd_function():
+    forward, backward = hf.fuse(F.gelu), hf.fuse(hf.gelu_backward)
 
     class Gelu(torch.autograd.Function):
         @staticmethod
@@ -83,60 +238,83 @@ def test_inside_an_autograd_function(device):
         def backward(ctx, dy):
             return backward(dy, *ctx.saved_tensors)
 
-    x = torch.randn(4, 8, device=device, requires_grad=True)
-    ours, theirs = (
-        torch.autograd.grad(f(x).square().sum(), x) for f in (Gelu.apply, torch.nn.functional.gelu)
-    )
-    torch.testing.assert_close(ours, theirs)
+    x = randn(4, 8).requires_grad_()
+    assert_same(*(torch.autograd.grad(f(x).square().sum(), x) for f in (Gelu.apply, F.gelu)))
 
 
 def test_tensors_that_are_not_plain_memory():
-    x = torch.ones(8)
-    axpy(x, x)
+    class Odd(torch.Tensor):
+        def __add__(self, other):
+            return other
+
+    class Tagged(torch.Tensor):
+        pass
+
+    x, z = randn(8), randn(8, dtype=torch.complex64)
+    axpy(x, x.clone()), axpy(x, z)
     for y, error, message in [
-        (x.numpy(), TypeError, "mixed libraries: x is from PyTorch, but y from NumPy"),
         (x.to("meta"), ValueError, "device meta"),
         (x.to_sparse(), TypeError, "sparse"),
-        (x.short(), TypeError, "torch.int16"),
         (torch._neg_view(x), ValueError, "resolve_neg"),
+        (z.conj(), ValueError, "resolve_conj"),
+        (x.as_subclass(Odd), TypeError, "Odd is a subclass"),
         (torch._subclasses.FakeTensorMode().from_tensor(x), TypeError, "FakeTensor"),
+        (np.ones(8), (TypeError, ValueError), "mixed"),
     ]:
         with pytest.raises(error, match=message):
             axpy(x, y)
-    with pytest.raises(TypeError, match="PyTorch's exp cannot take a traced value"):
-        hf.fuse(lambda x: torch.exp(x))(x)
+    assert type(axpy(x, x.as_subclass(Tagged))) is Tagged
 
 
-def test_inside_torch_compile(device):
-    pair = hf.fuse(lambda x, scale, axis: (x * scale, x.sum(axis, keepdims=True).astype(hf.float64)))
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: x @ x, "matrix products"),
+        (lambda x: F.linear(x, x), "linear.*matrix products"),
+        (lambda x: F.conv1d(x[None], x[..., None]), "conv1d.*convolutions"),
+        (lambda x: x.sort(), "sort"),
+        (lambda x: torch.fft.rfft(x), "FFT"),
+        (lambda x: x.nonzero(), "depend on the data"),
+        (lambda x: x[x > 0], "depends on the data"),
+        (lambda x: torch.lgamma(x), "no lgamma"),
+        (lambda x: x if x.sum() > 0 else -x, "cannot branch"),
+        (lambda x: x * x.max().item(), "item"),
+        (lambda x: x.unfold(0, 2, 1).add_(1), "unfold"),
+        (lambda x: (x[x[0].argmax()], x.zero_())[0] * 2, "clone it first"),
+        (lambda x: x * torch.rand(4, generator=torch.Generator()), "generator"),
+        (lambda x: x[torch.randperm(4)], "randperm"),
+    ],
+)
+def test_a_refusal_names_the_call_and_the_line(function, message):
+    with pytest.raises(TypeError, match=message) as caught:
+        hf.fuse(function)(randn(4, 4))
+    assert "x[mask]" in str(caught.value) or f"line {function.__code__.co_firstlineno}," in str(caught.value)
 
-    def model(x, state, scale):
-        scaled, total = pair(x + 1, scale, axis=-1)
-        axpy(scaled, state, out=state)
-        return scaled - 1, total
 
-    compiled = torch.compile(model, fullgraph=True)
-    for rows, scale in (4, 0.5), (6, 0.25), (9, 0.125):
-        x, state = torch.randint(9, (rows, 16), device=device).float(), torch.ones(rows, 16, device=device)
-        with torch.compiler.set_stance("fail_on_recompile" if rows == 9 else "default"):
-            results = compiled(x, state, scale)
-        torch.testing.assert_close(results, ((x + 1) * scale - 1, (x + 1).sum(-1, keepdim=True).double()))
-        torch.testing.assert_close(state, 2 * (x + 1) * scale + 1)
-
-
-def test_torch_compile_with_a_dim_that_is_cut_a_scatter_and_a_gradient(device):
+def test_random_draws_follow_manual_seed():
     @hf.fuse
-    def store(cache, slots, x):
-        return hf.scatter(cache, slots, x[:2]), x[: len(x) // 2]
+    def draw(x, p, generator):
+        own = torch.empty_like(x).uniform_(2, 4, generator=generator)
+        return (
+            torch.rand_like(x),
+            torch.rand_like(x),
+            torch.randn_like(x),
+            F.dropout(x, p),
+            torch.randint_like(x, 5),
+            own,
+        )
 
-    compiled = torch.compile(lambda *tensors: store(*tensors)[1], fullgraph=True, backend="aot_eager")
-    slots = torch.tensor([3, 0], device=device)
-    for rows in 6, 8, 10:
-        cache, x = torch.zeros(5, 4, device=device), torch.randn(rows, 4, device=device)
-        assert torch.equal(compiled(cache, slots, x), x[: rows // 2])
-        assert torch.equal(cache, torch.zeros_like(cache).index_copy(0, slots, x[:2]))
-    with pytest.raises(RuntimeError, match="requires a gradient"):
-        compiled(cache, slots, x.requires_grad_())
+    x, generator, runs = torch.ones(20000, device=DEVICE), torch.Generator(DEVICE), []
+    for number in 1, None, 1:
+        if number:
+            torch.manual_seed(number), generator.manual_seed(number)
+        runs.append(draw(x, 0.25, generator))
+    assert all(map(torch.equal, runs[0], runs[2])) and not any(map(torch.equal, runs[0], runs[1]))
+    assert abs(torch.corrcoef(torch.stack(runs[0][:2]))[0, 1]) < 0.03
+    moments = [(0.5, 12**-0.5), (0.5, 12**-0.5), (0, 1), (1, 3**-0.5), (2, 2**0.5), (3, 3**-0.5)]
+    np.testing.assert_allclose(
+        [(each.mean().item(), each.std().item()) for each in runs[0]], moments, atol=0.04
+    )
 
 
 @needs_gpu
@@ -159,39 +337,42 @@ def test_the_current_stream_is_used():
 @needs_gpu
 @pytest.mark.parametrize("warm", [True, False])
 def test_capture_in_a_graph(warm):
-    f = hf.fuse(lambda x, scale: hf.softmax(x * scale + warm, 0))
-    x = torch.randn(100000, 4, device="cuda")
+    f = hf.fuse(lambda x, scale: (hf.softmax(x * scale + warm, 0), torch.rand_like(x)))
+    x, draws = torch.randn(100000, 4, device="cuda"), set()
     if warm:
         f(x, 2.0)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        y = f(x, 2.0)
+        y, noise = f(x, 2.0)
     for _ in range(3):
         x.normal_()
         graph.replay()
         torch.testing.assert_close(y, (x * 2).softmax(0), rtol=1e-4, atol=1e-10)
+        draws.add(tuple(noise[0].tolist()))
+    assert len(draws) == 3
 
 
-def test_two_ranks_share_one_cache(device, tmp_path):
+def test_a_first_call_imports_no_compiler_and_two_ranks_share_one_cache(tmp_path):
     script = """
-        import os, pathlib, sys, torch, hipfuse as hf
+        import pathlib, sys, torch, hipfuse as hf
+        rank, x = int(sys.argv[2]), torch.randn(4, 64, device=sys.argv[1])
+        softmax = hf.fuse(lambda x: torch.hstack([torch.nn.functional.softmax(x, -1)]))
         def compiles_for(x):
             before = hf.cache_counts()["compiles"]
-            torch.testing.assert_close(hf.softmax(x), x.softmax(-1))
+            assert torch.allclose(softmax(x), x.softmax(-1), atol=1e-3)
             return hf.cache_counts()["compiles"] - before
 
-        torch.distributed.init_process_group("gloo")
-        rank, x = torch.distributed.get_rank(), torch.randn(4, 64, device=sys.argv[1])
         compiles_for(x)  # both at once
         own = compiles_for([x.double(), x.half()][rank])
-        torch.distributed.barrier()
-        other = compiles_for([x.double(), x.half()][1 - rank])
-        pathlib.Path(f"rank{rank}").write_text(f"{own} {other}")
-        torch.distributed.destroy_process_group()
+        print(flush=True), input()
+        print(own, compiles_for([x.double(), x.half()][1 - rank]), {"torch._dynamo", "sympy"} & set(sys.modules))
     """
-    (tmp_path / "rank.py").write_text(textwrap.dedent(script))
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    environment = os.environ | {"HIPFUSE_CACHE_DIR": str(tmp_path / "cache"), "GLOO_SOCKET_IFNAME": "lo"}
-    command = [*torchrun, "--nproc-per-node=2", "rank.py", device]
-    subprocess.run(command, cwd=tmp_path, env=environment, check=True, timeout=600)
-    assert [(tmp_path / f"rank{rank}").read_text() for rank in (0, 1)] == ["1 0", "1 0"]
+    command = [sys.executable, "-c", textwrap.dedent(script), DEVICE]
+    options = {"env": os.environ | {"HIPFUSE_CACHE_DIR": str(tmp_path)}, "text": True}
+    ranks = [
+        subprocess.Popen([*command, rank], stdin=subprocess.PIPE, stdout=subprocess.PIPE, **options)
+        for rank in "01"
+    ]
+    for rank in ranks:
+        rank.stdout.readline()
+    assert [rank.communicate("\n", timeout=300)[0] for rank in ranks] == ["1 0 set()\n"] * 2

@@ -12,7 +12,7 @@ LIBRARY = PyTorch()
 # Functions that PyTorch builds from those in the table of lowerings.
 _COMPOSITES = {
     "torch": "as_tensor atleast_1d atleast_2d atleast_3d broadcast_shapes column_stack dstack hsplit hstack kron "
-    "rot90 tensor trapezoid vsplit vstack",
+    "tensor trapezoid vsplit vstack",
     "torch.nn.functional": "adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d cosine_embedding_loss "
     "cross_entropy dropout1d dropout2d dropout3d gumbel_softmax hinge_embedding_loss interpolate "
     "local_response_norm logsigmoid lp_pool1d lp_pool2d margin_ranking_loss normalize poisson_nll_loss softmin "

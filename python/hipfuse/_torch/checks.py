@@ -75,14 +75,11 @@ def outside_other_tracers() -> Iterator[None]:
     if not is_under_another_tracer():
         yield
         return
-    state = _C._get_tracing_state()
     modes = [_C._pop_torch_function_stack() for _ in range(_C._len_torch_function_stack())]
-    _C._set_tracing_state(None)
     try:
         with _disable_current_modes():
             yield
     finally:
-        _C._set_tracing_state(state)
         for mode in reversed(modes):
             _C._push_on_torch_function_stack(mode)
 

@@ -1,6 +1,7 @@
 """Traces a call whose tensors belong to another tracer, and so may have no memory and symbolic dims."""
 
 import operator
+import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
@@ -93,6 +94,7 @@ class Probe(PyTorch):
         super().__init__()
         tensors = tuple(each for each in leaves if isinstance(each, torch.Tensor))
         self._symbols: dict[str, tuple[Any, Any]] = {}  # by name: our extent, and PyTorch's dim
+        self._values: dict[str, Any] | None = None  # of the symbols, unless they are fixed
 
         def body(*traced: Any) -> None:
             rest = iter(traced)
@@ -161,20 +163,40 @@ class Probe(PyTorch):
                 torch._check(theirs == ours)
         return super().wrap_input(array, real, node, is_argument)
 
-    def _theirs(self, extent: Any) -> Any:
+    def _theirs(self, extent: Any, **trial: int) -> Any:
         """An extent's text is a formula of Python's, in the symbols and three functions."""
-        names = {name: dim for name, (_, dim) in self._symbols.items()}
-        return eval(repr(extent), {"__builtins__": {}}, _EXTENT_FUNCTIONS | names)
+        if extent is None or isinstance(extent, int):
+            return extent
+        if self._values is None:
+            return self.builder.builder.hint(extent)
+        return eval(self._text(extent), {"__builtins__": {}}, _EXTENT_FUNCTIONS | self._values | trial)
+
+    def _text(self, extent: Any) -> str:
+        return repr(self.builder.builder.simplified(extent))
+
+    def _solve(self) -> None:
+        """The builder may have put a dim in terms of a new symbol, as in s0 = 2*s1. Failing that, all are fixed."""
+        self._values = values = {name: dim for name, (_, dim) in self._symbols.items()}
+        for extent, dim in sorted(self._symbols.values(), key=lambda each: len(self._text(each[0]))):
+            unknown = set(re.findall(r"s\d+", self._text(extent))) - values.keys()
+            if len(unknown) == 1:
+                (name,) = unknown
+                at_0, at_1, at_2 = (self._theirs(extent, **{name: each}) for each in range(3))
+                if hint(at_2 - at_1) == hint(at_1 - at_0) > 0:
+                    values[name] = (dim - at_0) // (at_1 - at_0)
+            if unknown - values.keys():
+                self._values = None
+                return
 
     def _dims(self, value: Any) -> Any:
         return [self._theirs(extent_of(each)) for each in value]
 
     def hand_over_assumptions(self) -> None:
         """Asks PyTorch each question about the dims that could have decided a shape, so that it guards it too."""
-        builder = self.builder.builder
-        is_opaque = any(check.stage == Stage.SIZED for check in self.trace.script.checks)
+        if not any(check.stage == Stage.SIZED for check in self.trace.script.checks):
+            self._solve()
         for extent, dim in self._symbols.values():
-            torch._check(dim == (hint(dim) if is_opaque else self._theirs(builder.simplified(extent))))
+            torch._check(dim == self._theirs(extent))
         for name, arguments, _ in self.builder.log:
             if name in ("is_equal", "is_at_most"):
                 a, b = map(self._theirs, arguments)

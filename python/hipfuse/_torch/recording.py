@@ -1,4 +1,4 @@
-"""A fused call under a tracer whose graph may outlive the process: torch.export, make_fx or torch.jit.trace.
+"""A fused call under a tracer whose graph may outlive the process: such as torch.export or make_fx.
 
 A function that is plain PyTorch is recorded as its own operations. One with hipfuse's names becomes an operator
 that carries, as text, the builder's calls that make its graph.
@@ -144,6 +144,8 @@ def call_recorded(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], o
         raise ops.lacking(
             "rule for vmap, grad and the other transforms of torch.func, except for plain PyTorch code"
         )
+    if torch._C._is_tracing():  # it would drop an operator that only writes
+        raise ops.lacking("rule for torch.jit.trace, except for plain PyTorch code; use torch.export")
     leaves: list[Any] = []
     objects: list[Any] = []
     return call_carrying(fused, flat_calls.flatten((args, kwargs, out), leaves, objects), leaves, objects)

@@ -1,8 +1,11 @@
 """Copies where PyTorch has a view that no steps describe. Any use that could tell the two apart is refused."""
 
 import dataclasses
+import sys
+import traceback
 
 from hipfuse import _ops as ops
+from hipfuse._outside.code import is_library
 from hipfuse._tracing.arrays import Array, Storage
 from hipfuse._tracing.trace import current_trace
 
@@ -14,6 +17,7 @@ class _Copy:
     name: str
     base: Storage
     base_writes: int
+    line: str  # the user's, since a write is found only when the function has returned
     own_writes: int = 0  # those that have reached the base
 
     def tick(self) -> int:
@@ -27,9 +31,16 @@ def _copies() -> dict[Storage, _Copy]:
     return found
 
 
+def _users_line() -> str:
+    for frame, line in traceback.walk_stack(sys._getframe()):
+        if not is_library(dict.get(frame.f_globals, "__name__")):
+            return f"{frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}"
+    return "in PyTorch"
+
+
 def copied_view(name: str, base: Array, contents: ops.Term) -> Array:
     made = Array.new(contents)
-    copy = _copies()[made.storage] = _Copy(name, base.storage, len(base.storage.writes))
+    copy = _copies()[made.storage] = _Copy(name, base.storage, len(base.storage.writes), _users_line())
     made.storage.clock = iter(copy.tick, None)  # each use of a storage reads its clock
     return made
 
@@ -43,9 +54,13 @@ def note_assignment(target: Array, value: object) -> None:
 def check_writes() -> None:
     for storage, copy in _copies().items():
         if len(storage.writes) != copy.own_writes:
-            raise ops.lacking(f"write through a view by {copy.name}; assign to its base instead")
+            raise ops.lacking(
+                f"write through a view by {copy.name}; assign to its base instead ({copy.line})"
+            )
 
 
 def check_result(array: Array) -> None:
     if (copy := _copies().get(array.storage)) and copy.base.source and copy.name != BY_TENSOR:
-        raise ops.lacking(f"way to return an argument's view by {copy.name}; return a clone of it")
+        raise ops.lacking(
+            f"way to return an argument's view by {copy.name}; return a clone of it ({copy.line})"
+        )

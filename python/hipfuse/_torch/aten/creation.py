@@ -78,7 +78,7 @@ def arange(*given: Any, start: Any = 0, end: Any = None, step: Any = 1, dtype: A
         count, wide = int(computed(_count, start, end, step)), ops.float64
     else:
         start, end, step, wide = ops.as_dim(start), ops.as_dim(end), int(step), ops.int64
-        count = greatest((end - start + step - (1 if step > 0 else -1)) // step, 0)
+        count = (end - start + step - (1 if step > 0 else -1)) // step
     if natural.is_inexact and not wanted.is_inexact:
         raise ops.lacking("arange of floats in an integer type")
     return ops.cast(ops.iota([count], 0, wide) * step + start, wanted)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 from hipfuse import _ops as ops
 from hipfuse._ops import Term
 from hipfuse._torch.aten import views
@@ -65,6 +67,13 @@ lowers("fliplr")(lambda x: flip(x, 1))
 lowers("flipud")(lambda x: flip(x, 0))
 lowers("tril")(lambda x, diagonal=0: ops.tril(x.term, ops.as_dim(diagonal)))
 lowers("triu")(lambda x, diagonal=0: ops.triu(x.term, ops.as_dim(diagonal)))
+
+
+@lowers("rot90")
+def rot90(x: Array, k: int = 1, dims: Sequence[int] = (0, 1)) -> Array:
+    if k % 2 == 0:
+        return flip(x, dims) if k % 4 else to_copy(x, None, torch.contiguous_format)
+    return views.transpose(flip(x, dims[1] if k % 4 == 1 else dims[0]), *dims)
 
 
 @lowers("roll")

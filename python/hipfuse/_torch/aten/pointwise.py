@@ -20,7 +20,7 @@ def _binary(names: str, function: Callable[[Term, Term], Term], floating: bool =
     lowers(names, POINTWISE)(lambda x, other: function(*promoted(x, other, floating=floating)))
 
 
-for _name in "sin cos tan sinh cosh tanh exp log log2 log10 sqrt rsqrt reciprocal angle".split():
+for _name in "sin cos tan sinh cosh tanh exp log log2 log10 sqrt rsqrt reciprocal".split():
     _unary(_name, ops.ELEMENTWISE[_name], floating=True)
 for _name in "exp2 expm1 log1p erf erfc sinc".split():
     _unary(f"{_name} special_{_name}", ops.ELEMENTWISE[_name], floating=True)
@@ -41,6 +41,7 @@ _unary("frac", lambda x: ops.rounded(x) - ops.trunc(ops.rounded(x)))
 _unary("isposinf", lambda x: ops.isinf(x) & (x > 0))
 _unary("isneginf", lambda x: ops.isinf(x) & (x < 0))
 _unary("sigmoid special_expit", ops.sigmoid, floating=True)
+_unary("angle", lambda x: ops.angle(x if x.imag else x + 0.0), floating=True)  # -0.0 is not negative
 _unary("deg2rad", lambda x: x * (math.pi / 180), floating=True)
 _unary("rad2deg", lambda x: x * (180 / math.pi), floating=True)
 _unary("special_ndtr", lambda x: ops.erfc(x * -math.sqrt(0.5)) / 2, floating=True)
