@@ -6,6 +6,7 @@ The operator calls the fused function, so whatever that reads from outside is ch
 import ast
 import contextlib
 import functools
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from hipfuse._torch.reach import reach_of
 from hipfuse._tracing.trace import current_trace
 
 _parse = functools.lru_cache(maxsize=4096)(ast.literal_eval)
+_latest = threading.local()
 
 
 def _flat_form(fused: Fused, spec: flat_calls.Spec, form: str) -> Fused:
@@ -58,11 +60,7 @@ def run(call: str, read: Sequence[Any], written: Sequence[Any]) -> None:
         fused._in_graphs[call](*leaves, out=tuple(written[changed:]))
 
 
-@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def _call(identity: str, spec: flat_calls.Spec, leaves: list[Any], is_exported: bool) -> Any:
-    fused = BY_IDENTITY[identity]
-    if is_exported:
-        return recording.call_carrying(fused, spec, leaves)
+def _call_by_identity(fused: Fused, spec: flat_calls.Spec, leaves: list[Any]) -> Any:
     leaves = [int(each) if isinstance(each, torch.SymInt) else each for each in leaves]
     examples = [hint(each) if isinstance(each, torch.SymFloat) else each for each in leaves]
     numbers = {place: leaves[place] for place in flat_calls.number_places(spec)}
@@ -103,9 +101,56 @@ def _call(identity: str, spec: flat_calls.Spec, leaves: list[Any], is_exported: 
         device,
         ops.as_dtype(torch.get_autocast_dtype(device)).name,
     )
-    call = identity, spec, probe.form, [source(*each) for each in enumerate(leaves)], len(written), autocast
+    call = (
+        fused._identity,
+        spec,
+        probe.form,
+        [source(*each) for each in enumerate(leaves)],
+        len(written),
+        autocast,
+    )
     torch.ops.hipfuse.run(repr(call), list(read.values()), [*written.values(), *made])
     return probe.result(made)
+
+
+def _taken_apart(value: Any, parts: list[Any]) -> flat_calls.Spec:
+    if type(value) in (tuple, list):
+        return type(value).__name__, tuple(_taken_apart(each, parts) for each in value)
+    if type(value) is dict:
+        return "dict", tuple(_taken_apart(each, parts) for each in value.values()), tuple(value)
+    if not isinstance(value, torch.Tensor | torch.SymInt | tuple):
+        return "constant", value
+    parts.append(value)
+    return "leaf", len(parts) - 1
+
+
+def _put_together(spec: flat_calls.Spec, parts: Sequence[Any]) -> Any:
+    if spec[0] in ("constant", "leaf"):
+        return spec[1] if spec[0] == "constant" else parts[spec[1]]
+    items = [_put_together(each, parts) for each in spec[1]]
+    return (
+        dict(zip(spec[2], items, strict=True))
+        if spec[0] == "dict"
+        else items
+        if spec[0] == "list"
+        else tuple(items)
+    )
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _call(identity: str, spec: flat_calls.Spec, leaves: list[Any], is_exported: bool) -> Any:
+    """Dynamo takes no dict or constant from a node, so it asks for the result's structure afterwards."""
+    parts: list[Any] = []
+    result = (recording.call_carrying if is_exported else _call_by_identity)(
+        BY_IDENTITY[identity], spec, leaves
+    )
+    _latest.structure = _taken_apart(result, parts)
+    return tuple(parts)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _latest_structure() -> Any:
+    return _latest.structure
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
@@ -127,7 +172,8 @@ def call_in_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], o
     has_tensors, has_our_names = _reach(fused._identity)
     is_exported = torch.compiler.is_exporting()
     if not objects and not has_tensors and (has_our_names or not is_exported):
-        return _call(fused._identity, spec, leaves, is_exported)
+        parts = _call(fused._identity, spec, leaves, is_exported)
+        return _put_together(_latest_structure(), parts)
     if has_our_names:
         return _call_outside_graph(fused, args, kwargs, out)
     return recording.undecorated(fused._function, args, kwargs, out)
