@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 from support import kernels_obtained
+from torch_support import DEVICE, torch
 
-torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 example = runpy.run_path(str(Path(__file__).parents[2] / "examples/llama.py"))
 
@@ -18,7 +18,7 @@ def test_logits_match_the_unchanged_model_for_a_prompt_and_for_decoding():
         )
 
     torch.manual_seed(0)
-    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+    with torch.device(DEVICE):
         model, tokens = example["random_model"](layers=2, width=256), torch.randint(100, (2, 9))
     expected, before = logits(), kernels_obtained()
     with example["fused_llama"]():

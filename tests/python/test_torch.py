@@ -1,10 +1,12 @@
 """Calls on PyTorch's tensors: writes, views, modes, refusals, and what may change without a new trace."""
 
 import copy
+import gc
 import os
 import subprocess
 import sys
 import textwrap
+import weakref
 
 import hipfuse as hf
 import numpy as np
@@ -107,7 +109,7 @@ def test_dims_and_numbers_change_without_new_traces():
         left, right = rows.chunk(2, 1)
         y = F.layer_norm(left + right, (x.shape[2] // 2,)).add(left, alpha=-lr) / len(x)
         y = F.dropout(y, lr, training=False) + torch.arange(rows.shape[0], device=x.device)[:, None] * count
-        return F.softmax(y, dim=-1).reshape(x.shape[:2] + (-1,)), x.new_zeros(x.size(0), 2), x.shape
+        return F.softmax(y, dim=-1).reshape(*x.shape[:2], -1), x.new_zeros(x.size(0), 2), x.shape
 
     fused, traces = counting(function)
     for step in range(7):
@@ -225,6 +227,24 @@ def test_autograd_notices_a_write():
         loss.backward()
 
 
+def test_a_write_through_data_is_hidden_from_autograd():
+    weight = nn.Parameter(randn(8))
+    want, version = weight.detach().clamp(-0.1, 0.1), weight._version
+    hf.fuse(lambda w: w.data.clamp_(-0.1, 0.1))(weight)
+    assert_same((weight.detach(), weight._version), (want, version))
+
+
+def test_a_first_call_keeps_no_tensor():
+    x = randn(8)
+    gc.disable()
+    try:
+        kept = weakref.ref(x), weakref.ref(hf.fuse(lambda x: F.relu(x).mul_(2))(x))
+        del x
+        assert [each() for each in kept] == [None, None]
+    finally:
+        gc.enable()
+
+
 def test_inside_an_autograd_function():
     forward, backward = hf.fuse(F.gelu), hf.fuse(hf.gelu_backward)
 
@@ -276,7 +296,7 @@ def test_tensors_that_are_not_plain_memory():
         (lambda x: torch.fft.rfft(x), "FFT"),
         (lambda x: x.nonzero(), "depend on the data"),
         (lambda x: x[x > 0], "depends on the data"),
-        (lambda x: torch.lgamma(x), "no lgamma"),
+        (lambda x: torch.i0(x), "no i0"),
         (lambda x: x if x.sum() > 0 else -x, "cannot branch"),
         (lambda x: x * x.max().item(), "item"),
         (lambda x: x.unfold(0, 2, 1).add_(1), "unfold"),
@@ -365,7 +385,8 @@ def test_a_first_call_imports_no_compiler_and_two_ranks_share_one_cache(tmp_path
         compiles_for(x)  # both at once
         own = compiles_for([x.double(), x.half()][rank])
         print(flush=True), input()
-        print(own, compiles_for([x.double(), x.half()][1 - rank]), {"torch._dynamo", "sympy"} & set(sys.modules))
+        other = compiles_for([x.double(), x.half()][1 - rank])
+        print(own, other, {"torch._dynamo", "sympy"} & set(sys.modules))
     """
     command = [sys.executable, "-c", textwrap.dedent(script), DEVICE]
     options = {"env": os.environ | {"HIPFUSE_CACHE_DIR": str(tmp_path)}, "text": True}

@@ -142,7 +142,8 @@ def test_a_saved_export_carries_its_graph(tmp_path):
     program = torch.export.export(Calling(lambda x: with_our_names(plain(x))), (randn(3, 4),))
     torch.export.save(program, tmp_path / "model.pt2")
     script = "import sys, torch, hipfuse\n"
-    script += "print(torch.export.load(sys.argv[1]).module()(torch.full((3, 4), -1.0, device=sys.argv[2]))[0].tolist())"
+    script += "x = torch.full((3, 4), -1.0, device=sys.argv[2])\n"
+    script += "print(torch.export.load(sys.argv[1]).module()(x)[0].tolist())"
     printed = subprocess.check_output(
         [sys.executable, "-c", script, tmp_path / "model.pt2", DEVICE], text=True, timeout=300
     )

@@ -11,12 +11,13 @@ LIBRARY = PyTorch()
 
 # Functions that PyTorch builds from those in the table of lowerings.
 _COMPOSITES = {
-    "torch": "as_tensor atleast_1d atleast_2d atleast_3d broadcast_shapes column_stack dstack hsplit hstack kron "
-    "tensor trapezoid vsplit vstack",
-    "torch.nn.functional": "adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d cosine_embedding_loss "
-    "cross_entropy dropout1d dropout2d dropout3d gumbel_softmax hinge_embedding_loss interpolate "
-    "local_response_norm logsigmoid lp_pool1d lp_pool2d margin_ranking_loss normalize poisson_nll_loss softmin "
-    "softsign tanhshrink triplet_margin_loss unfold",
+    "torch": """as_tensor atleast_1d atleast_2d atleast_3d broadcast_shapes column_stack dstack hsplit hstack
+        kron tensor trapezoid vsplit vstack""",
+    "torch.nn.functional": """adaptive_max_pool1d adaptive_max_pool2d adaptive_max_pool3d
+        cosine_embedding_loss cross_entropy dropout1d dropout2d dropout3d grid_sample gumbel_softmax
+        hinge_embedding_loss interpolate local_response_norm logsigmoid lp_pool1d lp_pool2d
+        margin_ranking_loss multilabel_soft_margin_loss normalize poisson_nll_loss softmin softsign
+        tanhshrink triplet_margin_loss unfold""",
 }
 
 

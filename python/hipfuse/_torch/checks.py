@@ -1,4 +1,4 @@
-"""Which tensors and modes a trace can follow, and the checks by which later calls tell that they are the same."""
+"""Which tensors and modes a trace can follow, and how later calls tell that they are the same."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -32,15 +32,10 @@ _HARMLESS_MEMBERS |= {
 }
 
 # What a function may ask about the modes. Each later call must get the same answer.
-STATE_READERS = {
-    getattr(torch, name)
-    for name in (
-        "get_default_dtype get_default_device is_grad_enabled is_inference_mode_enabled is_autocast_enabled "
-        "get_autocast_dtype get_autocast_gpu_dtype get_autocast_cpu_dtype is_autocast_cpu_enabled "
-        "are_deterministic_algorithms_enabled"
-    ).split()
-    if hasattr(torch, name)
-}
+_READERS = """get_default_dtype get_default_device is_grad_enabled is_inference_mode_enabled
+is_autocast_enabled get_autocast_dtype get_autocast_gpu_dtype get_autocast_cpu_dtype
+is_autocast_cpu_enabled are_deterministic_algorithms_enabled"""
+STATE_READERS = {getattr(torch, name) for name in _READERS.split() if hasattr(torch, name)}
 
 
 def refuse_gradient() -> NoReturn:
@@ -117,6 +112,9 @@ class Checks:
 
     def __init__(self, trace: Trace) -> None:
         self.script, self.trace = trace.script, trace
+        self.seeds: set[Node] = set()  # inputs that each call makes for itself
+        self.through_data: set[Node] = set()
+        self._used: dict[Node, bool] = {}  # as an operand, and whether ever in inference mode
         self._waiting: list[Callable[[], None]] | None = None
 
     def _when_outside(self, action: Callable[[], None]) -> None:
@@ -145,7 +143,7 @@ class Checks:
         self._when_outside(lambda: script.require_value(script.call(reader, *arguments), reader(*arguments)))
 
     def admit(self, node: Node, tensor: Any) -> None:
-        if node in self.trace.notes.get("unchecked", ()):
+        if node in self.seeds:
             return
         _refuse_unusual(tensor)
         if forward_ad._current_level >= 0:
@@ -165,18 +163,17 @@ class Checks:
         guard = _C._dynamo.guards.TensorGuards(tensor, dynamic_dims_sizes=free, dynamic_dims_strides=free)
         self.script.require_is(self.script.call(guard.check, node), True)
 
-    def note_write(self, node: Node, tensor: Any) -> None:
-        if (
-            tensor.requires_grad
-            and torch.is_grad_enabled()
-            and node not in self.trace.notes.get("detached", ())
-        ):
+    def note_use(self, tensor: Any, node: Node, is_differentiable: bool) -> None:
+        if tensor.requires_grad and is_differentiable and torch.is_grad_enabled():
             refuse_gradient()
-        if (
-            tensor.is_inference()
-            and not torch.is_inference_mode_enabled()
-            and "inference" not in self.trace.notes
-        ):
+        self._used[node] = self._used.get(node, False) or torch.is_inference_mode_enabled()
+
+    def note_write(self, node: Node, tensor: Any) -> None:
+        if node in self.through_data and node not in self._used:  # which hides a write from autograd
+            return
+        if node not in self._used:
+            self.note_use(tensor, node, True)
+        if tensor.is_inference() and not self._used[node]:
             raise RuntimeError("an inference tensor cannot be updated in place outside inference mode")
         # So that autograd notices, if it had saved the old contents.
         self.script.afterwards(_C._increment_version, self.script.tuple_of([node]))

@@ -77,7 +77,7 @@ def _call_by_identity(fused: Fused, spec: flat_calls.Spec, leaves: list[Any]) ->
         for place, each in enumerate(probe.arguments)
         if isinstance(each, torch.Tensor)
     }
-    own = probe.trace.notes.get("unchecked", ())
+    own = checks.checks_of(probe.trace).seeds
     if any(
         not (each.storage.is_constant or each.node in own or any(each is given for given in inputs.values()))
         for each in probe.trace.inputs
@@ -165,7 +165,7 @@ def _call_outside_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, A
 
 
 def call_in_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
-    """Dynamo runs this. An operator must be given every tensor that it touches, and can be given no objects."""
+    """Dynamo runs this. An operator must be given each tensor that it touches, and takes no objects."""
     leaves: list[Any] = []
     objects: list[Any] = []
     spec = flat_calls.flatten((args, kwargs, out), leaves, objects)

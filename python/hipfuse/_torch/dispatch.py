@@ -9,7 +9,7 @@ from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, is_number, pinned, plain
 from hipfuse._torch import aten, memory, selections
 from hipfuse._torch.aten.operands import as_type, order_like, result_type, stored
-from hipfuse._torch.checks import default_device, refuse_gradient
+from hipfuse._torch.checks import checks_of, default_device, refuse_gradient
 from hipfuse._torch.values import Chosen, Extreme, Home, Least, Traced
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.subscripts import Selection
@@ -90,12 +90,8 @@ def array_of(value: Any, is_differentiable: bool = True) -> Any:
         value = value.values
     if not isinstance(value, Traced):
         return _borrowed(value) if isinstance(value, torch.Tensor) else value
-    if value._source and value._source.real.requires_grad:
-        if is_differentiable and torch.is_grad_enabled():
-            refuse_gradient()
-        current_trace().notes.setdefault("detached", set()).add(value._source.node)
-    if torch.is_inference_mode_enabled():
-        current_trace().notes["inference"] = True
+    if value._source:
+        checks_of(current_trace()).note_use(*value._source, is_differentiable)
     return value._array
 
 
@@ -202,6 +198,12 @@ def call(name: str, real: Callable[..., Any] | None, args: tuple[Any, ...], kwar
         raise ops.lacking(f"{name} with a sparse layout or pinned memory")
     if name in ("stack", "cat") and args and isinstance(args[0], Extreme):
         args = (tuple(args[0]), *args[1:])
+    if (
+        isinstance(out := kwargs.get("out"), Traced) and not out._source and out._array.shape == (0,)
+    ):  # it is resized
+        result = call(name, real, args, {key: each for key, each in kwargs.items() if key != "out"})
+        out._array = result.to(out.dtype)._array
+        return out
     given, home = (args, kwargs), home_of((args, kwargs), kwargs.get("device"))
     is_differentiable = name not in aten.NO_GRADIENT
     takes_form = name.endswith("_as")  # of its second operand

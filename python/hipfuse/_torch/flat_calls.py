@@ -1,4 +1,4 @@
-"""A call's arguments and results as flat lists, which is all that an operator can take. Dynamo runs `flatten`."""
+"""A call's arguments and results as flat lists, which an operator can take. Dynamo runs `flatten`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -39,7 +39,7 @@ def flatten(value: Any, leaves: list[Any], objects: list[Any]) -> Spec:
         return "list" if type(value) is list else "tuple", tuple(
             [flatten(each, leaves, objects) for each in value]
         )
-    if type(value) is dict and all([isinstance(key, (str, int)) for key in value]):  # noqa: C419
+    if type(value) is dict and all([isinstance(key, (str, int)) for key in value]):
         return "dict", tuple([flatten(each, leaves, objects) for each in value.values()]), tuple(value)
     objects.append(value)
     return "object", len(objects) - 1
@@ -99,7 +99,7 @@ def _into(out: Any, result: Any) -> Any:
 def traced_call(
     fused: Any, spec: Spec, leaves: Sequence[Any], objects: Sequence[Any] = ()
 ) -> tuple[list[Any], Any]:
-    """Runs within a trace. The spec is of (args, kwargs, out). Gives the result's leaves, and its structure."""
+    """Runs in a trace. The spec is of (args, kwargs, out). Gives the result's leaves and structure."""
     containers: list[tuple[Any, Any]] = []
     args, kwargs, out = _rebuilt(spec, leaves, objects, containers)
     result = fused(*args, **kwargs)

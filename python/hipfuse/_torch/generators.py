@@ -12,6 +12,7 @@ import torch
 from hipfuse import _ops as ops
 from hipfuse._host.script import Node
 from hipfuse._torch import memory
+from hipfuse._torch.checks import checks_of
 from hipfuse._tracing.library import node_of
 from hipfuse._tracing.trace import current_trace
 
@@ -48,7 +49,7 @@ def _new_seed(generator: Generator | None) -> ops.Term:
     with memory.untraced():
         example = allocate()
     node = script.call(functools.partial(allocate))
-    trace.notes.setdefault("unchecked", set()).add(node)
+    checks_of(trace).seeds.add(node)
     if generator is None:
         script.call(torch.Tensor.random_, node, fresh=True)
     else:

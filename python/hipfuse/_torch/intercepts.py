@@ -1,8 +1,9 @@
 """The three ways by which a call of PyTorch's reaches a lowering.
 
-A function that has the name of a lowering goes straight there, so dims and numbers that vary go on varying. One
-that is written in Python is run, and its calls come back here. Any other goes through PyTorch's dispatcher, which
-takes it apart into ATen's operations; its dims and numbers are then fixed, since C++ may branch on them.
+A function that has the name of a lowering goes straight there, so dims and numbers that vary go on varying.
+One that is written in Python is run, and its calls come back here. Any other goes through PyTorch's
+dispatcher, which takes it apart into ATen's operations; its dims and numbers are then fixed, since C++ may
+branch on them.
 """
 
 import builtins
@@ -17,7 +18,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import pinned
-from hipfuse._torch import aten, dispatch, generators
+from hipfuse._torch import aten, dispatch, generators, selections
 from hipfuse._torch.checks import STATE_READERS, checks_of, refuse_gradient
 from hipfuse._torch.dispatch import leaves, mapped
 from hipfuse._torch.values import Chosen, Extreme, Traced
@@ -26,19 +27,33 @@ from hipfuse._tracing.trace import current_trace
 
 _OPERATOR_MODULES = ("torch", "torch._C._nn", "torch._C._special", "torch._C._linalg", "torch._C._fft")
 _READ_ELEMENTS = {"_local_scalar_dense", "equal", "allclose", "is_nonzero", "_is_all_true", "_is_any_true"}
+# A traced value would answer for itself, and not for the tensor that it stands for.
+_ABOUT_THE_OBJECT = {
+    "storage_offset",
+    "is_set_to",
+    "is_inference",
+    "is_pinned",
+    "is_shared",
+    "_is_view",
+    "is_conj",
+}
 _RENAMED = {f"adaptive_max_pool{rank}d": f"_adaptive_max_values{rank}d" for rank in (1, 2, 3)}
 
 
 def refuse_elements(what: str) -> ops.Unsupported:
     return ops.Unsupported(
-        f"{what} needs a tensor's elements, and a traced value has none: a fused function cannot branch on one or "
-        "use it as a number. Use torch.where, or keep it a tensor"
+        f"{what} needs a tensor's elements, and a traced value has none: a fused function cannot branch on "
+        "one or use it as a number. Use torch.where, or keep it a tensor"
     )
 
 
 def _aten_name(operation: Any) -> str:
     qualified = getattr(operation, "overloadpacket", operation)._qualified_op_name
     return str(qualified).removeprefix("aten::")
+
+
+def _as_constant(value: Any) -> Any:
+    return _tensor(value) if isinstance(value, torch.Tensor) else value
 
 
 class Mode(TorchDispatchMode):  # type: ignore[misc]
@@ -59,7 +74,7 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
             and not any(isinstance(each, Traced) for each in leaves((args, kwargs)))
         ):
             aten.modes.default_type()
-            return operation(*args, **kwargs)  # a constant
+            return mapped(_as_constant, operation(*args, **kwargs))
         # In inference mode an operation comes here before PyTorch has taken it apart.
         if operation.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
             with self.pushed():
@@ -116,16 +131,25 @@ _BY_HAND: dict[str, Callable[..., Any]] = {"tensor": _tensor, "as_tensor": _as_t
 def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     current_trace()
     name = getattr(function, "__name__", type(function).__name__)
+    if name in _ABOUT_THE_OBJECT:
+        raise ops.lacking(f"Tensor.{name}")
     if isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
         name = _aten_name(function)
     elif isinstance(function, types.FunctionType):
+        if name in selections.LOSSES and any(isinstance(each, Chosen) for each in args):
+            return selections.loss(_opened(function), args, kwargs)
         if name in _RENAMED:
             return dispatch.call(_RENAMED[name], function, args, kwargs)
-        if name in ("backward", "grad"):
+        if name in ("backward", "grad", "register_hook"):
             refuse_gradient()
         return _opened(function)(*args, **kwargs)
     elif name == "__get__":
         raise ops.lacking(f"Tensor.{function.__self__.__name__}")
+    if name == "_is_all_true":
+        raise ops.Unsupported(
+            "a check of a tensor's elements cannot be fused; give a distribution validate_args=False, "
+            "or call torch.distributions.Distribution.set_default_validate_args(False)"
+        )
     if name in _BY_HAND:
         return _BY_HAND[name](*args, **kwargs)
     if aten.is_lowered(name):
@@ -141,18 +165,28 @@ def _reading(function: Callable[..., Any]) -> Callable[..., Any]:
     return read
 
 
+def _refuse(name: str, /, *_args: object, **_kwargs: object) -> None:
+    raise ops.lacking(name)
+
+
 def stand_in(value: Any) -> Any:
-    """For a function of PyTorch's. It skips the parser of arguments, which would fix the numbers among them."""
+    """For a function of PyTorch's. It skips the parser of arguments, which would fix their numbers."""
     if not isinstance(value, types.BuiltinFunctionType | types.FunctionType):
         return value
     if value in STATE_READERS:
         return _reading(value)
     if value is torch.manual_seed or value in (torch.cuda.manual_seed, torch.cuda.manual_seed_all):
         return functools.partial(generators.reseed, value)
-    if isinstance(value, types.BuiltinFunctionType) and value.__module__ in _OPERATOR_MODULES:
-        if aten.is_lowered(value.__name__) or value.__name__ in _BY_HAND:
-            return functools.wraps(value)(lambda *args, **kwargs: intercept(value, args, kwargs))
+    if value.__module__ in ("torch.random", "torch.cuda.random"):
+        return functools.partial(_refuse, f"{value.__module__}.{value.__name__}")
+    is_operator = isinstance(value, types.BuiltinFunctionType) and value.__module__ in _OPERATOR_MODULES
+    if is_operator and (aten.is_lowered(value.__name__) or value.__name__ in _BY_HAND):
+        return functools.wraps(value)(lambda *args, **kwargs: intercept(value, args, kwargs))
     return value
+
+
+def _has_none(*_values: object) -> bool:
+    return False
 
 
 class _Namespace:
@@ -162,7 +196,7 @@ class _Namespace:
         self._module = module
 
     def __getattr__(self, name: str) -> Any:
-        return _seen_inside(getattr(self._module, name), None)
+        return _has_none if "has_torch_function" in name else _seen_inside(getattr(self._module, name), None)
 
 
 def _seen_inside(value: Any, scope: dict[str, Any] | None) -> Any:
@@ -182,7 +216,7 @@ class _Globals(dict[str, Any]):
 
     def __missing__(self, name: str) -> Any:
         if "has_torch_function" in name:
-            return lambda *_: False
+            return _has_none
         return _seen_inside(self._real[name], self._real) if name in self._real else vars(builtins)[name]
 
 

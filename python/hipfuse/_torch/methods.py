@@ -8,10 +8,10 @@ import torch
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import is_number
-from hipfuse._torch import aten, dispatch, intercepts
+from hipfuse._torch import aten, dispatch, intercepts, memory
 from hipfuse._torch.aten import indexing
 from hipfuse._torch.aten.operands import as_type, order_for, suggested_order
-from hipfuse._torch.checks import refuse_gradient
+from hipfuse._torch.checks import checks_of, refuse_gradient
 from hipfuse._torch.memory import torch_type
 from hipfuse._torch.values import Chosen, Dims, Extreme, Traced
 from hipfuse._tracing.arrays import Array
@@ -83,11 +83,12 @@ class _Conversions:
         copies = options.pop("copy", len(flags) > 1 and flags[1])
         if options.keys() - {"non_blocking"}:
             raise TypeError(f"to() got an unexpected keyword among {', '.join(options)}")
-        if (dtype, device) == (self.dtype, self.device) and not copies:
-            if layout == torch.preserve_format or tuple(order_for(layout, self._array)) == tuple(
-                suggested_order(self._array)
-            ):
-                return self
+        is_same = (dtype, device) == (self.dtype, self.device) and not copies
+        if is_same and (
+            layout == torch.preserve_format
+            or tuple(order_for(layout, self._array)) == tuple(suggested_order(self._array))
+        ):
+            return self
         return _call("_to_copy", self, dtype=dtype, device=device, memory_format=layout)
 
     def type_as(self, other: Any) -> Any:
@@ -95,7 +96,9 @@ class _Conversions:
 
     def type(self, dtype: Any = None, non_blocking: bool = False) -> Any:
         if dtype is None:
-            raise ops.lacking("Tensor.type without an argument; use dtype")
+            with memory.untraced():
+                name = torch.empty(0, dtype=self.dtype, device="cpu").type()
+            return name.replace("torch.", "torch.cuda.") if self.device.type == "cuda" else name
         if isinstance(dtype, torch.dtype | ops.DType):
             return self.to(dtype)
         legacy = functools.reduce(getattr, dtype.split(".")[1:], torch) if isinstance(dtype, str) else dtype
@@ -161,7 +164,9 @@ class _Members:
 
     @property
     def data(self) -> Any:
-        return _call("detach", self)
+        if self._source:
+            checks_of(current_trace()).through_data.add(self._source.node)
+        return Traced._of(self._array.alias(), self._home)
 
     @data.setter
     def data(self, value: Any) -> None:

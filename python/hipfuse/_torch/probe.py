@@ -175,7 +175,7 @@ class Probe(PyTorch):
         return repr(self.builder.builder.simplified(extent))
 
     def _solve(self) -> None:
-        """The builder may have put a dim in terms of a new symbol, as in s0 = 2*s1. Failing that, all are fixed."""
+        """Finds the symbols that the builder added, as in s0 = 2*s1. If it cannot, all dims are fixed."""
         self._values = values = {name: dim for name, (_, dim) in self._symbols.items()}
         for extent, dim in sorted(self._symbols.values(), key=lambda each: len(self._text(each[0]))):
             unknown = set(re.findall(r"s\d+", self._text(extent))) - values.keys()
@@ -192,7 +192,7 @@ class Probe(PyTorch):
         return [self._theirs(extent_of(each)) for each in value]
 
     def hand_over_assumptions(self) -> None:
-        """Asks PyTorch each question about the dims that could have decided a shape, so that it guards it too."""
+        """Asks PyTorch each question that could have decided a shape, so that it guards the answer too."""
         if not any(check.stage == Stage.SIZED for check in self.trace.script.checks):
             self._solve()
         for extent, dim in self._symbols.values():

@@ -1,7 +1,7 @@
 """A fused call under a tracer whose graph may outlive the process: such as torch.export or make_fx.
 
-A function that is plain PyTorch is recorded as its own operations. One with hipfuse's names becomes an operator
-that carries, as text, the builder's calls that make its graph.
+A function that is plain PyTorch is recorded as its own operations. One with hipfuse's names becomes an
+operator that carries, as text, the builder's calls that make its graph.
 """
 
 import ast
@@ -87,7 +87,7 @@ def call_carrying(
     results = [_described(term) for term in (*(each.storage.term for each in probe.written), *probe.terms)]
     text = repr(_literal((_native.__version__, inputs, len(read), log, results)))
 
-    seeds, made = probe.trace.notes.get("unchecked", ()), probe.allocate()
+    seeds, made = checks.checks_of(probe.trace).seeds, probe.allocate()
     tensors = [
         torch.randint(2**62, (), device=each.real.device) if each.node in seeds else each.real
         for each in read

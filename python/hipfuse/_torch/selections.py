@@ -1,11 +1,13 @@
-"""Operations on `x[mask]`, whose length depends on the data. All of x is computed, and the mask goes along."""
+"""Operations on `x[mask]`, whose length depends on the data. All of x is computed, beside the mask."""
 
+from collections.abc import Callable
 from typing import Any
 
 from hipfuse import _ops as ops
+from hipfuse._host.numbers import is_number
 from hipfuse._torch import aten
 from hipfuse._torch.aten.operands import sum_type, typed
-from hipfuse._torch.values import Chosen
+from hipfuse._torch.values import Chosen, Traced
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.subscripts import Selection, refuse_selection
 
@@ -19,6 +21,14 @@ _KEEP_THE_LENGTH = {
     "full_like",
     "fill",
     "zero",
+}
+LOSSES = {
+    "mse_loss",
+    "l1_loss",
+    "smooth_l1_loss",
+    "huber_loss",
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
 }
 _REDUCERS = {"sum": "add", "prod": "mul", "max": "max", "amax": "max", "min": "min", "amin": "min"}
 
@@ -71,3 +81,26 @@ def lower(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return result
     args[0]._hipfuse_selection = result
     return args[0]
+
+
+def loss(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """One of LOSSES, of two selections under one mask."""
+    options = dict(kwargs)
+    reduction, chosen = (
+        options.pop("reduction", "mean"),
+        [getattr(each, "_hipfuse_selection", None) for each in args],
+    )
+    first = chosen[0]
+    if not first or not all(each and each.is_under(first.mask) for each in chosen):
+        raise refuse_selection()
+    if (
+        any(each is not None and not is_number(each) for each in options.values())
+        or options.get("reduce") is not None
+        or options.get("size_average") is not None
+    ):
+        raise refuse_selection()
+    wholes = (Traced._of(Array.new(each._hipfuse_selection.values), each._home) for each in args)
+    losses = Chosen(
+        first._replace(values=function(*wholes, **options, reduction="none")._array.term), args[0]._home
+    )
+    return losses if reduction == "none" else getattr(losses, reduction)()

@@ -1,4 +1,4 @@
-"""What a fused function sees in place of tensors. `methods` gives these classes their methods and operators."""
+"""What a fused function sees in place of tensors. `methods` gives these classes their members."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ from hipfuse._tracing.subscripts import Selection
 
 
 class Home(NamedTuple):
-    """Where PyTorch would have a tensor, and as what class. A result is moved there if the kernels ran elsewhere."""
+    """Where PyTorch would have a tensor, and as what class. A result is moved there after the kernels."""
 
     device: Any
     kind: type = torch.Tensor

@@ -11,6 +11,8 @@ from hipfuse._torch.aten import (
     pointwise,
     random,
     reductions,
+    sampling,
+    special,
     views,
     windows,
 )

@@ -1,4 +1,4 @@
-"""Copies where PyTorch has a view that no steps describe. Any use that could tell the two apart is refused."""
+"""Copies where PyTorch has a view that no steps describe. A use that tells the two apart is refused."""
 
 import dataclasses
 import sys
@@ -10,6 +10,7 @@ from hipfuse._tracing.arrays import Array, Storage
 from hipfuse._tracing.trace import current_trace
 
 BY_TENSOR = "a subscript with a tensor of no axes"
+CONJUGATE = "conj"
 
 
 @dataclasses.dataclass
@@ -18,6 +19,7 @@ class _Copy:
     base: Storage
     base_writes: int
     line: str  # the user's, since a write is found only when the function has returned
+    key: tuple[object, ...] | None  # the subscript that took it
     own_writes: int = 0  # those that have reached the base
 
     def tick(self) -> int:
@@ -38,16 +40,18 @@ def _users_line() -> str:
     return "in PyTorch"
 
 
-def copied_view(name: str, base: Array, contents: ops.Term) -> Array:
-    made = Array.new(contents)
-    copy = _copies()[made.storage] = _Copy(name, base.storage, len(base.storage.writes), _users_line())
+def copied_view(name: str, base: Array, contents: ops.Term, key: tuple[object, ...] | None = None) -> Array:
+    made = Array.new(contents, base.order if name == CONJUGATE else None)
+    copy = _copies()[made.storage] = _Copy(
+        name, base.storage, len(base.storage.writes), _users_line(), key and (base, *key)
+    )
     made.storage.clock = iter(copy.tick, None)  # each use of a storage reads its clock
     return made
 
 
-def note_assignment(target: Array, value: object) -> None:
+def note_assignment(target: Array, key: tuple[object, ...], value: object) -> None:
     """As at the end of `x[i] += 1`."""
-    if isinstance(value, Array) and (copy := _copies().get(value.storage)) and copy.base is target.storage:
+    if isinstance(value, Array) and (copy := _copies().get(value.storage)) and copy.key == (target, *key):
         copy.own_writes = len(value.storage.writes)
 
 
@@ -60,7 +64,11 @@ def check_writes() -> None:
 
 
 def check_result(array: Array) -> None:
-    if (copy := _copies().get(array.storage)) and copy.base.source and copy.name != BY_TENSOR:
+    if (
+        (copy := _copies().get(array.storage))
+        and copy.base.source
+        and copy.name not in (BY_TENSOR, CONJUGATE)
+    ):
         raise ops.lacking(
             f"way to return an argument's view by {copy.name}; return a clone of it ({copy.line})"
         )

@@ -9,7 +9,7 @@ from hipfuse._ops import Term
 from hipfuse._torch.aten import copied_views, views
 from hipfuse._torch.aten.modes import follow_determinism
 from hipfuse._torch.aten.moves import to_copy
-from hipfuse._torch.aten.operands import axis_of, order_like, promoted, stored
+from hipfuse._torch.aten.operands import axis_of, inexact, order_like, promoted, stored, term
 from hipfuse._torch.aten.table import NO_GRADIENT, lowers
 from hipfuse._tracing import subscripts
 from hipfuse._tracing.arrays import Array
@@ -72,7 +72,7 @@ def get_item(x: Array, key: Sequence[Any]) -> Array | Selection:
     if isinstance(taken, Selection):
         return taken
     if all(each.ndim == 0 for each in rest if isinstance(each, Array)):  # PyTorch takes them for integers
-        return copied_views.copied_view(copied_views.BY_TENSOR, x, taken.term)
+        return copied_views.copied_view(copied_views.BY_TENSOR, x, taken.term, tuple(key))
     return _in_order_of(view, rest, taken)
 
 
@@ -89,7 +89,7 @@ def set_item(x: Array, key: Sequence[Any], value: Any, combine: str | None = Non
         subscripts.put(view, rest, value._replace(values=ops.cast(value.values, x.dtype)))
     else:
         subscripts.put(view, rest, stored(value, x.dtype), combine)
-        copied_views.note_assignment(x, value)
+        copied_views.note_assignment(x, tuple(key), value)
 
 
 def _key(indices: Sequence[Array | None]) -> list[Any]:
@@ -258,3 +258,13 @@ def isin(elements: Any, test_elements: Any, assume_unique: bool = False, invert:
     matches = ops.equal(ops.expand_dims(values, -1), ops.reshape(tests, [math.prod(tests.shape)]))
     found = ops.any(matches, [values.ndim])
     return ~found if invert else found
+
+
+@lowers("histc", NO_GRADIENT)
+def histc(x: Array, bins: int = 100, min: Any = 0, max: Any = 0) -> Term:
+    t = ops.reshape(inexact(x), [-1])
+    low, high = (ops.min(t, [0]), ops.max(t, [0])) if min == max else (term(min, t.dtype), term(max, t.dtype))
+    low, high = ops.where(low < high, low, low - 1), ops.where(low < high, high, high + 1)
+    at = ops.minimum(ops.cast((t - low) * bins / (high - low), ops.int64), bins - 1)
+    at = ops.where((t >= low) & (t <= high), at, -1)
+    return ops.cast(ops.scatter(ops.full([bins], 0, ops.int64), at, 1, 0, "add", "skip"), x.dtype)

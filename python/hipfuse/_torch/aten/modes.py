@@ -1,4 +1,4 @@
-"""PyTorch's global settings. Reading one has each later call check it, so a call pays only for those it needs."""
+"""PyTorch's global settings. Later calls check only those that their trace has read."""
 
 import torch
 

@@ -195,3 +195,9 @@ def pixel_unshuffle(x: Array, downscale_factor: int) -> Array:
     moved = ops.permute(parts, [*range(at + 1), at + 2, at + 4, at + 1, at + 3])
     joined = ops.reshape(moved, (*rest, channels * r * r, height // r, width // r))
     return Array.new(joined, suggested_order(x) if is_on_cpu() else None)
+
+
+@lowers("channel_shuffle")
+def channel_shuffle(x: Array, groups: int) -> Array:
+    shuffled = views.transpose(views.unflatten(x, 1, (groups, -1)), 1, 2)
+    return Array.new(ops.reshape(shuffled.term, x.shape), suggested_order(x) if is_on_cpu() else None)

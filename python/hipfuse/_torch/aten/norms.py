@@ -129,3 +129,9 @@ def cdist(x: Array, other: Array, p: Any = 2, compute_mode: Any = None) -> Term:
     a, b = promoted(x, other)
     gaps = ops.expand_dims(a, -2) - ops.expand_dims(b, -3)
     return norm_of(gaps, p, [gaps.ndim - 1])
+
+
+@lowers("renorm")
+def renorm(x: Array, p: Any, dim: int, maxnorm: Any) -> Term:
+    size = norm_of(x.term, p, [axis for axis in range(x.ndim) if axis != axis_of(dim, x.ndim)], True)
+    return x.term * ops.where(size > maxnorm, maxnorm / (size + 1e-7), 1)

@@ -63,7 +63,7 @@ def _over(strong: DType, weak: DType) -> DType:
 
 
 def result_type(*operands: Any) -> DType:
-    """Tensors with axes decide, then those with none, then numbers. A later class counts only if of a higher kind."""
+    """Tensors with axes decide, unless one with none, or else a number, is of a higher kind."""
     classes: dict[bool, DType] = {}
     rank = -1
     for each in operands:
@@ -152,7 +152,7 @@ def each_axis(value: Any, count: int) -> tuple[Any, ...]:
 
 
 def order_like(shape: Shape, arrays: Sequence[Array]) -> tuple[int, ...]:
-    """The order of an elementwise result, slowest first. Of two axes, the first operand that has both decides."""
+    """Of an elementwise result, slowest first. For two axes, the first operand that has both decides."""
     rank = len(shape)
     rows = [
         [0] * (rank - each.ndim)

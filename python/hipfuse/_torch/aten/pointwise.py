@@ -7,6 +7,7 @@ from typing import Any
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, is_number
 from hipfuse._ops import Term
+from hipfuse._torch.aten.copied_views import CONJUGATE, copied_view
 from hipfuse._torch.aten.operands import arranged, inexact, promoted, result_type, stored, term
 from hipfuse._torch.aten.table import NO_GRADIENT, POINTWISE, lowers
 from hipfuse._tracing.arrays import Array
@@ -20,13 +21,14 @@ def _binary(names: str, function: Callable[[Term, Term], Term], floating: bool =
     lowers(names, POINTWISE)(lambda x, other: function(*promoted(x, other, floating=floating)))
 
 
-for _name in "sin cos tan sinh cosh tanh exp log log2 log10 sqrt rsqrt reciprocal".split():
+for _name in "exp", "log", "log2", "log10", "sqrt", "rsqrt", "reciprocal":
     _unary(_name, ops.ELEMENTWISE[_name], floating=True)
-for _name in "exp2 expm1 log1p erf erfc sinc".split():
+for _name in "exp2", "expm1", "log1p", "erf", "erfc", "sinc":
     _unary(f"{_name} special_{_name}", ops.ELEMENTWISE[_name], floating=True)
-for _name in "sin cos tan sinh cosh tanh".split():
+for _name in "sin", "cos", "tan", "sinh", "cosh", "tanh":
+    _unary(_name, ops.ELEMENTWISE[_name], floating=True)
     _unary(f"a{_name} arc{_name}", ops.ELEMENTWISE[f"a{_name}"], floating=True)
-for _name in "ceil floor isnan isinf isfinite signbit logical_not".split():
+for _name in "ceil", "floor", "isnan", "isinf", "isfinite", "signbit", "logical_not":
     _unary(_name, ops.ELEMENTWISE[_name])
 _unary("abs absolute", ops.abs)
 _unary("neg negative", ops.negative)
@@ -47,18 +49,18 @@ _unary("rad2deg", lambda x: x * (180 / math.pi), floating=True)
 _unary("special_ndtr", lambda x: ops.erfc(x * -math.sqrt(0.5)) / 2, floating=True)
 _unary("special_entr", lambda x: ops.where(x < 0, -math.inf, -ops.xlogy(x, x)), floating=True)
 
-for _name in "maximum minimum fmax fmin fmod remainder floor_divide gcd lcm".split():
+for _name in "maximum", "minimum", "fmax", "fmin", "fmod", "remainder", "floor_divide", "gcd", "lcm":
     _binary(_name, ops.ELEMENTWISE[_name])
-for _name in "and or xor".split():
+for _name in "and", "or", "xor":
     _binary(f"bitwise_{_name} __{_name}__", ops.ELEMENTWISE[f"bitwise_{_name}"])
     _binary(f"logical_{_name}", ops.ELEMENTWISE[f"logical_{_name}"])
-for _name in "hypot copysign nextafter logaddexp logaddexp2".split():
+for _name in "hypot", "copysign", "nextafter", "logaddexp", "logaddexp2":
     _binary(_name, ops.ELEMENTWISE[_name], floating=True)
 _COMPARISONS = "eq", "ne not_equal", "lt less", "le less_equal", "gt greater", "ge greater_equal"
 for _name in _COMPARISONS:
     _binary(_name, ops.ELEMENTWISE[_name.partition(" ")[2] or "equal"])
     NO_GRADIENT.update(_name.split())
-NO_GRADIENT.update("isnan isinf isfinite isclose signbit".split())
+NO_GRADIENT.update(("isnan", "isinf", "isfinite", "isclose", "signbit"))
 _binary("mul multiply", ops.multiply)
 _binary("bitwise_left_shift __lshift__", ops.bitwise_left_shift)
 _binary("bitwise_right_shift __rshift__", ops.bitwise_right_shift)
@@ -94,7 +96,9 @@ def sub(x: Any, other: Any, *, alpha: Any = 1) -> Term:
 
 lowers("rsub")(lambda x, other, alpha=1: arranged(sub(other, x, alpha=alpha), other, x))
 lowers("positive resolve_conj resolve_neg")(lambda x: x)
-lowers("conj _conj")(lambda x: arranged(ops.conj(x.term), x) if x.dtype.kind == "complex" else x)
+lowers("conj _conj")(
+    lambda x: copied_view(CONJUGATE, x, ops.conj(x.term)) if x.dtype.kind == "complex" else x
+)
 lowers("square", POINTWISE)(lambda x: ops.square(promoted(x, 2)[0]))
 lowers("complex", POINTWISE)(lambda real, imag: ops.make_complex(*promoted(real, imag)))
 lowers("addcmul", POINTWISE)(
@@ -213,3 +217,13 @@ def polar(abs: Array, angle: Array) -> Term:
 def fake_quantize(x: Array, scale: Any, zero_point: Any, quant_min: int, quant_max: int) -> Term:
     step, zero = term(scale, x.dtype), term(zero_point, x.dtype)
     return (ops.clip(ops.round(x.term * (1 / step)) + zero, quant_min, quant_max) - zero) * step
+
+
+@lowers("fake_quantize_per_channel_affine", POINTWISE)
+def fake_quantize_per_channel(
+    x: Array, scale: Array, zero_point: Array, axis: int, quant_min: int, quant_max: int
+) -> Term:
+    spread = (
+        Array.new(ops.along(each.term, ops.normal_axis(axis, x.ndim), x.ndim)) for each in (scale, zero_point)
+    )
+    return fake_quantize(x, next(spread), next(spread), quant_min, quant_max)

@@ -64,7 +64,7 @@ def _over_lists(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
 
 
 def lower(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Takes the arguments of ATen's schema or of PyTorch's function. An operand that is the result is itself."""
+    """Takes the arguments of ATen's schema or of PyTorch's function. It may give an operand itself."""
     if name.startswith("_foreach_"):
         return _over_lists(name.removeprefix("_foreach_"), args, kwargs)
     options = {_SYNONYMS.get(key, key): each for key, each in kwargs.items() if key not in _PLACEMENT}

@@ -141,11 +141,30 @@ def _linear(x: Term, axis: int, count: Dim, ratio: Term, aligns: bool) -> Term:
     return low * (1 - share) + high * share
 
 
+def _cubic(x: Term, axis: int, count: Dim, ratio: Term, aligns: bool) -> Term:
+    """Keys's kernel, with a = -0.75."""
+    at = ops.iota([count], 0, ratio.dtype)
+    source, parts = at * ratio if aligns else (at + 0.5) * ratio - 0.5, []
+    for offset in range(-1, 3):
+        place = ops.floor(source) + offset
+        gap = abs(source - place)
+        weight = (
+            (1.25 * gap - 2.25) * gap * gap + 1
+            if offset in (0, 1)
+            else ((3.75 - 0.75 * gap) * gap - 6) * gap + 3
+        )
+        taken = ops.gather(x, ops.clip(ops.cast(place, ops.int32), 0, x.shape[axis] - 1), axis, "skip")
+        parts.append(taken * ops.along(ops.convert(weight, x.dtype), axis, x.ndim))
+    return functools.reduce(ops.add, parts)
+
+
+_BLENDS = {"linear": _linear, "cubic": _cubic}
+
+
 def _resampled(kind: str, rank: int, x: Array, output_size: Any, *rest: Any) -> Array:
-    aligns, scales = (rest[0], rest[1:]) if kind == "linear" else (False, rest)
+    aligns, scales = (rest[0], rest[1:]) if kind in _BLENDS else (False, rest)
     factors = each_axis(scales[0] if len(scales) == 1 else scales or None, rank)
-    t, real = needs_floats("interpolate", x) if kind == "linear" else x.term, ops.float32
-    real = x.dtype.working if kind == "linear" else real
+    t, real = (needs_floats("interpolate", x), x.dtype.working) if kind in _BLENDS else (x.term, ops.float32)
     for axis, factor in enumerate(factors, x.ndim - rank):
         length = x.shape[axis]
         is_whole = factor is not None and factor % 1 == 0
@@ -157,7 +176,7 @@ def _resampled(kind: str, rank: int, x: Array, output_size: Any, *rest: Any) -> 
             raise ops.lacking(
                 "interpolate by a fraction that keeps or doubles a length, on which devices differ"
             )
-        if kind != "linear" and count % length == 0 and (factor is None or is_whole):
+        if kind not in _BLENDS and count % length == 0 and (factor is None or is_whole):
             t = ops.repeat(t, count // length, axis)
             continue
         if aligns:
@@ -165,8 +184,8 @@ def _resampled(kind: str, rank: int, x: Array, output_size: Any, *rest: Any) -> 
         else:
             ratio = ops.scalar(length, real) / count if factor is None else ops.scalar(1 / factor, real)
         t = (
-            _linear(t, axis, count, ratio, aligns)
-            if kind == "linear"
+            _BLENDS[kind](t, axis, count, ratio, aligns)
+            if kind in _BLENDS
             else _nearest(t, axis, count, ratio, (kind == "exact") / 2)
         )
     return _like(t, x, rank)
@@ -183,6 +202,7 @@ def im2col(x: Array, kernel_size: Any, dilation: Any, padding: Any, stride: Any)
     return ops.reshape(t, (*x.shape[:-3], x.shape[-3] * down[0] * across[0], -1))
 
 
+lowers("upsample_bicubic2d")(functools.partial(_resampled, "cubic", 2))
 for _rank, _linear_name in enumerate(("linear", "bilinear", "trilinear"), 1):
     _functions: dict[str, Callable[..., Array]] = {
         "max_pool": max_pool,

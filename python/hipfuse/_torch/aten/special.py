@@ -1,0 +1,84 @@
+"""Special functions that the compiler has no mode for. They are computed in float64."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+from hipfuse import _ops as ops
+from hipfuse._ops import Term
+from hipfuse._torch.aten.operands import inexact
+from hipfuse._torch.aten.table import POINTWISE, lowers
+
+_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # the even ones, from the second
+_SHIFT = 10  # from there on, the asymptotic series have all of a float64's digits
+
+
+def _in_float64(names: str) -> Callable[[Callable[[Term], Term]], Callable[[Term], Term]]:
+    def register(function: Callable[[Term], Term]) -> Callable[[Term], Term]:
+        lowers(names, POINTWISE)(
+            lambda x: ops.convert(function(ops.convert(inexact(x), ops.float64)), inexact(x).dtype)
+        )
+        return function
+
+    return register
+
+
+def _series(coefficients: Sequence[float], x: Term) -> Term:
+    """The first coefficient is that of x itself."""
+    return functools.reduce(
+        lambda total, each: (total + each) * x, coefficients[-2::-1], x * coefficients[-1]
+    )
+
+
+@_in_float64("lgamma special_gammaln")
+def lgamma(x: Term) -> Term:
+    """Stirling's series, after the reflection formula and a shift."""
+    y = ops.where(x <= 0, 1 - x, x)
+    is_small = y < _SHIFT
+    z, rising = (
+        ops.where(is_small, y + _SHIFT, y),
+        functools.reduce(lambda total, at: total * (y + at), range(1, _SHIFT), y),
+    )
+    tail = _series([each / (2 * k * (2 * k - 1)) for k, each in enumerate(_BERNOULLI, 1)], 1 / (z * z)) * z
+    value = (
+        (z - 0.5) * ops.log(z)
+        - z
+        + math.log(2 * math.pi) / 2
+        + tail
+        - ops.where(is_small, ops.log(rising), 0)
+    )
+    value = ops.where(ops.equal(y, 1) | ops.equal(y, 2), 0, value)
+    reflected = ops.log(math.pi / abs(ops.sin(math.pi * (x - ops.round(x))))) - value
+    return ops.where(ops.isinf(x), math.inf, ops.where(x <= 0, reflected, value))
+
+
+@_in_float64("digamma special_digamma special_psi")
+def digamma(x: Term) -> Term:
+    y = ops.where(x < 0, 1 - x, x)
+    z, steps = y + _SHIFT, functools.reduce(lambda total, at: total + 1 / (y + at), range(1, _SHIFT), 1 / y)
+    value = (
+        ops.log(z)
+        - 0.5 / z
+        - _series([each / (2 * k) for k, each in enumerate(_BERNOULLI, 1)], 1 / (z * z))
+        - steps
+    )
+    part = x - ops.round(x)
+    return ops.where(
+        x < 0, ops.where(ops.equal(part, 0), math.nan, value - math.pi / ops.tan(math.pi * part)), value
+    )
+
+
+@_in_float64("erfinv special_erfinv")
+def erfinv(y: Term) -> Term:
+    """Halley's method, from Winitzki's estimate. Near 1 the error is that of erfc, which keeps its digits."""
+    size, spread = abs(y), ops.log1p(-y) + ops.log1p(y)
+    middle = 2 / (math.pi * 0.147) + spread / 2
+    x = ops.where(
+        size < 1e-3,
+        size * (math.sqrt(math.pi) / 2),
+        ops.sqrt(ops.sqrt(middle * middle - spread / 0.147) - middle),
+    )
+    for _ in range(3):
+        error = ops.where(size < 0.5, ops.erf(x) - size, (1 - size) - ops.erfc(x))
+        x = x - error / (ops.exp(-x * x) * (2 / math.sqrt(math.pi)) + x * error)
+    return ops.copysign(ops.where(ops.equal(size, 1), math.inf, x), y)
