@@ -159,7 +159,7 @@ def test_elementwise_functions():
 def test_special_functions():
     x = torch.cat([special(), torch.tensor([2, -3, 1e-30, 1e30, 1 - 1e-7, -1e-4], device=DEVICE)]).double()
     compare(
-        "x.lgamma(); x.digamma(); x.erfinv(); x.tanh().erfinv(); x.float().lgamma(); x[12:24].histc(4, -1, 1)",
+        "x.lgamma(); x.digamma(); x.erfinv(); x.tanh().erfinv(); x.float().lgamma(); x[12:].histc(4, -1, 1)",
         x=x,
     )
 

@@ -132,7 +132,8 @@ class Checks:
             self.follow(chosen_devices)
         if torch.is_autocast_enabled(device := self.trace.example.device.type):
             self.follow(torch.get_autocast_dtype, device)
-        self._waiting = waiting = []
+        waiting: list[Callable[[], None]] = []
+        self._waiting = waiting
         yield
         self._waiting = None
         for action in waiting:

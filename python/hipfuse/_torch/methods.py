@@ -234,7 +234,8 @@ class _Members:
     def __iter__(self) -> Iterator[Any]:
         if not self._array.ndim:
             raise TypeError("iteration over a 0-d tensor")
-        return iter(_call("unbind", self))
+        rows: tuple[Any, ...] = _call("unbind", self)
+        return iter(rows)
 
     def __getitem__(self, key: Any) -> Any:
         return dispatch.wrapped(

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch.utils import _pytree as pytree
@@ -150,8 +150,8 @@ class Probe(PyTorch):
         return id
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
-        self.builder: Any = _LoggingBuilder(trace.graph.builder)
-        trace.graph.builder = trace.graph.symbols.builder = self.builder
+        self.builder = _LoggingBuilder(trace.graph.builder)
+        trace.graph.builder = trace.graph.symbols.builder = cast(Any, self.builder)
         self.tracer.watcher.library_of = lambda value: self if self.owns(value) else library_of(value)
         super().run(trace, body)
 

@@ -6,6 +6,7 @@ from hipfuse._torch.aten import (
     creation,
     indexing,
     losses,
+    modes,
     moves,
     norms,
     pointwise,
@@ -18,3 +19,5 @@ from hipfuse._torch.aten import (
 )
 from hipfuse._torch.aten.random import DRAWS
 from hipfuse._torch.aten.table import LOWERINGS, NO_GRADIENT, POINTWISE, is_lowered, lower
+
+__all__ = ["DRAWS", "LOWERINGS", "NO_GRADIENT", "POINTWISE", "is_lowered", "lower", "modes"]

@@ -1,5 +1,6 @@
 """Activations, and the softmax."""
 
+from collections.abc import Callable
 from typing import Any
 
 from hipfuse import _ops as ops
@@ -72,7 +73,7 @@ def glu(x: Array, dim: int = -1) -> Array:
     return arranged(x.sliced(axis, 0, half).term * ops.sigmoid(x.sliced(axis, half, half).term), x)
 
 
-for _names, _function in {
+_SHORT: dict[str, Callable[..., Term]] = {
     "relu": lambda x: ops.mode("relu_fwd", x.term),
     "relu6": lambda x: hardtanh(x, 0, 6),
     "selu": lambda x: elu(x, _SELU_ALPHA, _SELU_SCALE),
@@ -92,7 +93,8 @@ for _names, _function in {
     "sigmoid_backward": lambda dy, y: dy.term * (1 - y.term) * y.term,
     "tanh_backward": lambda dy, y: dy.term * (1 - y.term * y.term),
     "threshold_backward": lambda dy, x, threshold: ops.where(x.term <= threshold, 0, dy.term),
-}.items():
+}
+for _names, _function in _SHORT.items():
     lowers(_names, POINTWISE)(_function)
 
 

@@ -97,7 +97,12 @@ def _key(indices: Sequence[Array | None]) -> list[Any]:
 
 
 lowers("index _unsafe_index")(lambda x, indices: get_item(x, _key(indices)))
-lowers("masked_select")(lambda x, mask: get_item(*(both := views.broadcast_tensors([x, mask]))[:1], both[1:]))
+
+
+@lowers("masked_select")
+def masked_select(x: Array, mask: Array) -> Array | Selection:
+    x, mask = views.broadcast_tensors([x, mask])
+    return get_item(x, [mask])
 
 
 @lowers("index_put")

@@ -120,7 +120,7 @@ def norm_of(x: Term, order: Any, axes: Sequence[int], keepdim: bool = False) -> 
         return ops.min(abs(x), axes, keepdim)
     if order == 0:
         return ops.sum(ops.convert(ops.not_equal(x, 0), x.dtype), axes, keepdim)
-    return ops.sum(abs(x) ** order, axes, keepdim) ** (1 / order)
+    return ops.pow(ops.sum(abs(x) ** order, axes, keepdim), 1 / order)
 
 
 @lowers("linalg_vector_norm")
