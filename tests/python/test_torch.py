@@ -311,6 +311,27 @@ def test_a_refusal_names_the_call_and_the_line(function, message):
     assert "x[mask]" in str(caught.value) or f"line {function.__code__.co_firstlineno}," in str(caught.value)
 
 
+def test_checks_of_elements_hold_in_each_call():
+    text = """
+        def function(x, scale):
+            assert (x < 9).all() and not x.isnan().any(), "too large"
+            return torch.distributions.Normal(x, scale).log_prob(x * 2)
+    """
+    exec(textwrap.dedent(text), scope := {"torch": torch})  # pytest would rewrite the assert
+    function = scope["function"]
+    fused = hf.fuse(function)
+    for length in 3, 4:
+        x = randn(length)
+        assert_agrees(function, x, x.exp(), fused=fused)
+    for wrong in x + 20, x * torch.nan:
+        with pytest.raises(AssertionError, match="assert failed"):
+            fused(wrong, x.exp())
+    with pytest.raises(ValueError, match="constraint"):
+        fused(x, -x.exp())
+    with pytest.raises(TypeError, match="write would come first"):
+        hf.fuse(lambda x: x.add_(function(x, 1.0)))(x)
+
+
 def test_random_draws_follow_manual_seed():
     @hf.fuse
     def draw(x, p, generator):

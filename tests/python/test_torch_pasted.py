@@ -198,7 +198,7 @@ def advantages(rewards, values, done, gamma=0.99, decay=0.95):
 
 @case(lambda: (randn(6, 2), randn(2), randn(6, 2), randn(6), randn(6)))
 def clipped_policy_loss(mean, log_std, action, old, advantage):
-    policy = torch.distributions.Normal(mean, log_std.exp().expand_as(mean), validate_args=False)
+    policy = torch.distributions.Normal(mean, log_std.exp().expand_as(mean))
     ratio = (policy.log_prob(action).sum(1) - old).exp()
     loss = torch.max(-advantage * ratio, -advantage * torch.clamp(ratio, 0.8, 1.2)).mean()
     return loss - 0.01 * policy.entropy().sum(1).mean()

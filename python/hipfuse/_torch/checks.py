@@ -9,6 +9,9 @@ from torch.autograd import forward_ad
 from torch.utils._python_dispatch import _disable_current_modes
 
 from hipfuse._host.script import Node
+from hipfuse._ops import DType, Unsupported
+from hipfuse._torch import memory
+from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.trace import Trace
 
 _C = torch._C
@@ -112,7 +115,8 @@ class Checks:
 
     def __init__(self, trace: Trace) -> None:
         self.script, self.trace = trace.script, trace
-        self.seeds: set[Node] = set()  # inputs that each call makes for itself
+        self.own: set[Node] = set()  # inputs that each call makes for itself
+        self.asserts = False  # it may raise after the kernels have run
         self.through_data: set[Node] = set()
         self._used: dict[Node, bool] = {}  # as an operand, and whether ever in inference mode
         self._waiting: list[Callable[[], None]] | None = None
@@ -143,8 +147,16 @@ class Checks:
         script = self.script
         self._when_outside(lambda: script.require_value(script.call(reader, *arguments), reader(*arguments)))
 
+    def own_input(self, dtype: DType, name: str) -> tuple[Array, Node]:
+        """A new tensor with no axes, on the call's device."""
+        allocate = memory.allocation(self.trace.example.device, (), (), dtype)
+        with memory.untraced():
+            example = allocate()
+        self.own.add(node := self.script.call(allocate))
+        return self.trace.input(example, node, name), node
+
     def admit(self, node: Node, tensor: Any) -> None:
-        if node in self.seeds:
+        if node in self.own:
             return
         _refuse_unusual(tensor)
         if forward_ad._current_level >= 0:
@@ -170,6 +182,13 @@ class Checks:
         self._used[node] = self._used.get(node, False) or torch.is_inference_mode_enabled()
 
     def note_write(self, node: Node, tensor: Any) -> None:
+        if node in self.own:
+            return
+        if self.asserts:
+            raise Unsupported(
+                "a fused function that writes to a tensor cannot also check elements, by assert or in a "
+                "distribution (give that validate_args=False), since the write would come first"
+            )
         if node in self.through_data and node not in self._used:  # which hides a write from autograd
             return
         if node not in self._used:

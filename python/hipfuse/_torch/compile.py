@@ -77,7 +77,7 @@ def _call_by_identity(fused: Fused, spec: flat_calls.Spec, leaves: list[Any]) ->
         for place, each in enumerate(probe.arguments)
         if isinstance(each, torch.Tensor)
     }
-    own = checks.checks_of(probe.trace).seeds
+    own = checks.checks_of(probe.trace).own
     if any(
         not (each.storage.is_constant or each.node in own or any(each is given for given in inputs.values()))
         for each in probe.trace.inputs

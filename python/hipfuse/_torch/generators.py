@@ -4,14 +4,12 @@ Each call has PyTorch draw a seed into a tensor on the device. So its generators
 captured graph, which holds that draw, gets new ones in each replay.
 """
 
-import functools
 from typing import Any
 
 import torch
 
 from hipfuse import _ops as ops
 from hipfuse._host.script import Node
-from hipfuse._torch import memory
 from hipfuse._torch.checks import checks_of
 from hipfuse._tracing.library import node_of
 from hipfuse._tracing.trace import current_trace
@@ -43,18 +41,14 @@ def _fill(seed: Any, generator: Any) -> None:
 
 def _new_seed(generator: Generator | None) -> ops.Term:
     trace = current_trace()
-    script, allocate = trace.script, memory.allocation(trace.example.device, (), (), ops.int64)
     if trace.graph.stands_alone:
         return ops.declare_input(f"seed_{len(trace.notes[Generator])}", ops.int64, (), ())[0]
-    with memory.untraced():
-        example = allocate()
-    node = script.call(functools.partial(allocate))
-    checks_of(trace).seeds.add(node)
+    seed, node = checks_of(trace).own_input(ops.int64, "seed")
     if generator is None:
-        script.call(torch.Tensor.random_, node, fresh=True)
+        trace.script.call(torch.Tensor.random_, node, fresh=True)
     else:
-        script.call(_fill, node, generator.node, fresh=True)
-    return trace.input(example, node, "seed").term
+        trace.script.call(_fill, node, generator.node, fresh=True)
+    return seed.term
 
 
 def next_key(generator: Any) -> ops.RandomKey:

@@ -18,7 +18,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import pinned
-from hipfuse._torch import aten, dispatch, generators, selections
+from hipfuse._torch import assertions, aten, dispatch, generators, selections
 from hipfuse._torch.checks import STATE_READERS, checks_of, refuse_gradient
 from hipfuse._torch.dispatch import leaves, mapped
 from hipfuse._torch.values import Chosen, Extreme, Traced
@@ -65,6 +65,11 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, operation: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, kwargs = _aten_name(operation), kwargs or {}
+        if any(isinstance(each, Traced) for each in leaves((args, kwargs))) and not current_trace().notes.get(
+            Mode
+        ):
+            for given in current_trace().inputs:  # C++ code was entered unseen, and may have read any dim
+                mapped(pinned, given.storage.term.shape)
         if aten.is_lowered(name):
             return dispatch.call("lift_fresh_copy" if name == "lift_fresh" else name, None, args, kwargs)
         is_pure = not operation._schema.is_mutable and torch.Tag.nondeterministic_seeded not in operation.tags
@@ -104,6 +109,8 @@ def _fixed(value: Any) -> Any:
 
 def _through_dispatcher(name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     known = {id(each._array): each for each in leaves((args, kwargs)) if isinstance(each, Traced)}
+    notes = current_trace().notes
+    notes[Mode] = notes.get(Mode, 0) + 1
     try:
         with torch._C.DisableTorchFunctionSubclass():
             result = function(*mapped(_fixed, args), **mapped(_fixed, kwargs))
@@ -111,6 +118,8 @@ def _through_dispatcher(name: str, function: Callable[..., Any], args: Any, kwar
         if f" {name}" not in str(error):
             error.args = (f"{name} cannot be fused: {error}",)
         raise
+    finally:
+        notes[Mode] -= 1
     return known.get(id(result._array), result) if isinstance(result, Traced) else result
 
 
@@ -146,10 +155,9 @@ def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     elif name == "__get__":
         raise ops.lacking(f"Tensor.{function.__self__.__name__}")
     if name == "_is_all_true":
-        raise ops.Unsupported(
-            "a check of a tensor's elements cannot be fused; give a distribution validate_args=False, "
-            "or call torch.distributions.Distribution.set_default_validate_args(False)"
-        )
+        reason = "an argument of a distribution is outside its constraint"
+        assertions.require(dispatch.array_of(args[0], False).term, ValueError, reason)
+        return True
     if name in _BY_HAND:
         return _BY_HAND[name](*args, **kwargs)
     if aten.is_lowered(name):
@@ -171,6 +179,8 @@ def _refuse(name: str, /, *_args: object, **_kwargs: object) -> None:
 
 def stand_in(value: Any) -> Any:
     """For a function of PyTorch's. It skips the parser of arguments, which would fix their numbers."""
+    if type(value) is torch.jit.ScriptFunction:
+        return functools.partial(_refuse, f"way to trace the TorchScript function {value.name}")
     if not isinstance(value, types.BuiltinFunctionType | types.FunctionType):
         return value
     if value in STATE_READERS:

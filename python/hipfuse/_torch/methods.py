@@ -1,6 +1,7 @@
 """The methods, attributes and operators of traced tensors."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -8,7 +9,7 @@ import torch
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import is_number
-from hipfuse._torch import aten, dispatch, intercepts, memory
+from hipfuse._torch import assertions, aten, dispatch, intercepts, memory
 from hipfuse._torch.aten import indexing
 from hipfuse._torch.aten.operands import as_type, order_for, suggested_order
 from hipfuse._torch.checks import checks_of, refuse_gradient
@@ -225,6 +226,14 @@ class _Members:
 
     def new_tensor(self: Any, data: Any, dtype: Any = None, device: Any = None) -> Any:
         return intercepts.intercept(torch.tensor, (data, dtype or self.dtype, device or self.device), {})
+
+    def __bool__(self) -> bool:
+        wanted = assertions.asserted_truth(sys._getframe(1))
+        if wanted is None or any(each != 1 for each in self._array.shape):
+            raise intercepts.refuse_elements("bool()")
+        truth = ops.cast(dispatch.array_of(self, False).term, ops.bool)
+        assertions.require(truth if wanted else ~truth, AssertionError, "an assert failed")
+        return wanted
 
     def __len__(self) -> int:
         if not self._array.ndim:

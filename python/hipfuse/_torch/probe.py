@@ -111,9 +111,9 @@ class Probe(PyTorch):
             self.tracer.library = self
             self.tracer.run(body)
         self.trace = self.tracer.trace
-        self.written = [
-            each for each in self.trace.inputs if each.storage.writes and not each.storage.is_constant
-        ]
+        own = checks.checks_of(self.trace).own
+        inputs = (each for each in self.trace.inputs if not each.storage.is_constant and each.node not in own)
+        self.written = [each for each in inputs if each.storage.writes]
 
     def describe(self, array: Any) -> Description:
         if array.layout is not torch.strided or array.is_nested:

@@ -81,13 +81,15 @@ def call_carrying(
         raise ops.lacking(
             "way to record a function that assigns outside itself, or draws numbers on the host"
         )
+    if checks.checks_of(probe.trace).asserts:
+        raise ops.lacking("way to record a check of a tensor's elements")
     read = [each for each in probe.trace.inputs if not any(each is other for other in probe.written)]
     log = [entry for entry in probe.builder.log if entry[0] not in (*QUERIES, "input", "output")]
     inputs = [(each.tensor, each.storage.term.shape) for each in (*read, *probe.written)]
     results = [_described(term) for term in (*(each.storage.term for each in probe.written), *probe.terms)]
     text = repr(_literal((_native.__version__, inputs, len(read), log, results)))
 
-    seeds, made = checks.checks_of(probe.trace).seeds, probe.allocate()
+    seeds, made = checks.checks_of(probe.trace).own, probe.allocate()
     tensors = [
         torch.randint(2**62, (), device=each.real.device) if each.node in seeds else each.real
         for each in read

@@ -91,6 +91,8 @@ class Dims(tuple[Any, ...]):
             super().__new__(cls, dims) if any(isinstance(each, Number) for each in dims) else torch.Size(dims)
         )
 
+    __class__ = torch.Size
+
     def __getitem__(self, key: Any) -> Any:
         return Dims(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
 

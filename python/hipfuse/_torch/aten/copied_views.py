@@ -33,7 +33,7 @@ def _copies() -> dict[Storage, _Copy]:
     return found
 
 
-def _users_line() -> str:
+def users_line() -> str:
     for frame, line in traceback.walk_stack(sys._getframe()):
         if not is_library(dict.get(frame.f_globals, "__name__")):
             return f"{frame.f_code.co_filename}, line {line}, in {frame.f_code.co_name}"
@@ -43,7 +43,7 @@ def _users_line() -> str:
 def copied_view(name: str, base: Array, contents: ops.Term, key: tuple[object, ...] | None = None) -> Array:
     made = Array.new(contents, base.order if name == CONJUGATE else None)
     copy = _copies()[made.storage] = _Copy(
-        name, base.storage, len(base.storage.writes), _users_line(), key and (base, *key)
+        name, base.storage, len(base.storage.writes), users_line(), key and (base, *key)
     )
     made.storage.clock = iter(copy.tick, None)  # each use of a storage reads its clock
     return made
