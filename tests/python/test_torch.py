@@ -103,6 +103,20 @@ def test_writes_reach_arguments_and_views_stay_views():
     assert results[2].data_ptr() == results[3].data_ptr()
 
 
+def test_views_that_kernels_copy_are_returned_as_views():
+    def views(x, z):
+        return x[x[0].argmax()], x[1:].unfold(1, 2, 1)[:, 1:], x[::2, ::2].diagonal(), z.conj()
+
+    x, z = randn(4, 4), randn(3, dtype=torch.complex64)
+    got, want = hf.fuse(views)(x, z), views(x, z)
+    assert_same(got, want)
+    assert_agrees(lambda x: (x.unfold(1, 2, 1).contiguous(), x[:, x[0].argmax()].contiguous()), x)
+    assert_agrees(lambda x: ((x * 2).unfold(1, 2, 1).is_contiguous(), (x * 2).unfold(0, 2, 1) + 1), x)
+    assert [(each.data_ptr(), each.stride()) for each in got] == [
+        (each.data_ptr(), each.stride()) for each in want
+    ]
+
+
 def test_dims_and_numbers_change_without_new_traces():
     def function(x, lr, count):
         rows = x.view(-1, x.size(-1))

@@ -184,7 +184,7 @@ class Checks:
     def note_write(self, node: Node, tensor: Any) -> None:
         if node in self.own:
             return
-        if self.asserts:
+        if self.asserts and any(each.node is node for each in self.trace.inputs):
             raise Unsupported(
                 "a fused function that writes to a tensor cannot also check elements, by assert or in a "
                 "distribution (give that validate_args=False), since the write would come first"

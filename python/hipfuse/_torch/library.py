@@ -24,7 +24,7 @@ from hipfuse._tracing.trace import Trace, current_trace
 
 _VIEWS = {
     steps.Permuted: torch.Tensor.permute,
-    steps.Reshaped: torch.Tensor.view,
+    steps.Reshaped: torch.Tensor.reshape,
     steps.Broadcast: torch.Tensor.expand,
 }
 
@@ -96,11 +96,31 @@ class PyTorch(Library):
     def unwrap(self, value: object) -> Array | None:
         return value._array if type(value) is Traced else None
 
+    def _true_view(self, copy: copied_views.Copy, array: Array) -> Node:
+        trace, node = current_trace(), copy.base.storage.source
+        script = trace.script
+
+        def argument(value: Any) -> Node:
+            if not isinstance(value, Term):
+                return node_of(script, value)
+            index, found = checks.checks_of(trace).own_input(value.dtype, "index")
+            index.write(value)
+            return found
+
+        assert node is not None
+        for step in copy.base.steps:
+            node = self.host_view(script, node, step)
+        node = script.make(copy.method, node, *map(argument, copy.fixed))
+        for step in array.steps:  # a reshape may now have to copy, as it would in PyTorch
+            node = self.host_view(script, node, step)
+        return node
+
     def deliver(self, script: Script, value: Any, node: Node) -> Node:
         trace, storage = current_trace(), value._array.storage
         if value._source:
             return node
-        copied_views.check_result(value._array)
+        if (copy := copied_views.copies().get(storage)) and copy.base.storage.source:
+            node, storage = self._true_view(copy, value._array), copy.base.storage
         if any(each.storage is storage and each.real.requires_grad for each in trace.inputs):
             node = script.make(torch.Tensor.detach, node)
         if value._home.device != trace.example.device:

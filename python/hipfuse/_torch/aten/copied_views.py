@@ -1,35 +1,48 @@
-"""Copies where PyTorch has a view that no steps describe. A use that tells the two apart is refused."""
+"""Copies where PyTorch has a view that no steps describe.
+
+A write that would tell the two apart is refused. If one is returned, the call takes the true view instead.
+"""
 
 import dataclasses
 import sys
 import traceback
+from collections.abc import Callable
+from typing import Any
 
 from hipfuse import _ops as ops
+from hipfuse._host.sizes import Shape
 from hipfuse._outside.code import is_library
 from hipfuse._tracing.arrays import Array, Storage
+from hipfuse._tracing.steps import Reshaped
 from hipfuse._tracing.trace import current_trace
-
-BY_TENSOR = "a subscript with a tensor of no axes"
-CONJUGATE = "conj"
 
 
 @dataclasses.dataclass
-class _Copy:
-    name: str
-    base: Storage
+class Copy:
+    base: Array
+    method: Callable[..., Any]  # of tensors, which takes the true view
+    arguments: tuple[Any, ...]
+    fixed: tuple[Any, ...]  # the same, with each Array's Term at the time
     base_writes: int
     line: str  # the user's, since a write is found only when the function has returned
-    key: tuple[object, ...] | None  # the subscript that took it
     own_writes: int = 0  # those that have reached the base
 
+    @property
+    def name(self) -> str:
+        return "a subscript with a tensor of no axes" if self.method is subscript else self.method.__name__
+
     def tick(self) -> int:
-        if len(self.base.writes) != self.base_writes:
+        if len(self.base.storage.writes) != self.base_writes:
             raise ops.lacking(f"view by {self.name} that is used after its base is written; clone it first")
         return 0
 
 
-def _copies() -> dict[Storage, _Copy]:
-    found: dict[Storage, _Copy] = current_trace().notes.setdefault(_Copy, {})
+def subscript(tensor: Any, *key: Any) -> Any:
+    return tensor[key]
+
+
+def copies() -> dict[Storage, Copy]:
+    found: dict[Storage, Copy] = current_trace().notes.setdefault(Copy, {})
     return found
 
 
@@ -40,35 +53,31 @@ def users_line() -> str:
     return "in PyTorch"
 
 
-def copied_view(name: str, base: Array, contents: ops.Term, key: tuple[object, ...] | None = None) -> Array:
-    made = Array.new(contents, base.order if name == CONJUGATE else None)
-    copy = _copies()[made.storage] = _Copy(
-        name, base.storage, len(base.storage.writes), users_line(), key and (base, *key)
-    )
+def copied_view(
+    contents: ops.Term, strides: Shape, method: Callable[..., Any], base: Array, *arguments: Any
+) -> Array:
+    """Stands for `method(base, *arguments)`, whose strides these are."""
+    made = Array.new(contents)
+    fixed = tuple(each.term if isinstance(each, Array) else each for each in arguments)
+    copy = Copy(base, method, arguments, fixed, len(base.storage.writes), users_line())
+    copies()[made.storage] = copy
     made.storage.clock = iter(copy.tick, None)  # each use of a storage reads its clock
-    return made
+    # With a step, the strides decide only what PyTorch would do, and not the layout of an output.
+    return Array(made.storage, (Reshaped(made.shape),), made.shape, strides, made.dtype)
 
 
-def note_assignment(target: Array, key: tuple[object, ...], value: object) -> None:
+def note_assignment(target: Array, key: tuple[Any, ...], value: object) -> None:
     """As at the end of `x[i] += 1`."""
-    if isinstance(value, Array) and (copy := _copies().get(value.storage)) and copy.key == (target, *key):
+    copy = copies().get(value.storage) if isinstance(value, Array) else None
+    if (
+        isinstance(value, Array)
+        and copy
+        and (copy.base, copy.method, copy.arguments) == (target, subscript, key)
+    ):
         copy.own_writes = len(value.storage.writes)
 
 
 def check_writes() -> None:
-    for storage, copy in _copies().items():
+    for storage, copy in copies().items():
         if len(storage.writes) != copy.own_writes:
-            raise ops.lacking(
-                f"write through a view by {copy.name}; assign to its base instead ({copy.line})"
-            )
-
-
-def check_result(array: Array) -> None:
-    if (
-        (copy := _copies().get(array.storage))
-        and copy.base.source
-        and copy.name not in (BY_TENSOR, CONJUGATE)
-    ):
-        raise ops.lacking(
-            f"way to return an argument's view by {copy.name}; return a clone of it ({copy.line})"
-        )
+            raise ops.lacking(f"write through a view by {copy.name}; assign to its base ({copy.line})")

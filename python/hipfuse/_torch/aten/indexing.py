@@ -71,8 +71,12 @@ def get_item(x: Array, key: Sequence[Any]) -> Array | Selection:
     taken = subscripts.get(view, rest)
     if isinstance(taken, Selection):
         return taken
-    if all(each.ndim == 0 for each in rest if isinstance(each, Array)):  # PyTorch takes them for integers
-        return copied_views.copied_view(copied_views.BY_TENSOR, x, taken.term, tuple(key))
+    if all(
+        each.ndim == 0 and each.dtype.kind == "signed" for each in rest if isinstance(each, Array)
+    ):  # PyTorch takes them for integers
+        first = get_item(view, [0 if isinstance(each, Array) else each for each in rest])
+        assert isinstance(first, Array)
+        return copied_views.copied_view(taken.term, first.strides, copied_views.subscript, x, *key)
     return _in_order_of(view, rest, taken)
 
 

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import torch
+
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, is_number
 from hipfuse._ops import Term
-from hipfuse._torch.aten.copied_views import CONJUGATE, copied_view
+from hipfuse._torch.aten.copied_views import copied_view
 from hipfuse._torch.aten.operands import arranged, inexact, promoted, result_type, stored, term
 from hipfuse._torch.aten.table import NO_GRADIENT, POINTWISE, lowers
 from hipfuse._tracing.arrays import Array
@@ -97,7 +99,9 @@ def sub(x: Any, other: Any, *, alpha: Any = 1) -> Term:
 lowers("rsub")(lambda x, other, alpha=1: arranged(sub(other, x, alpha=alpha), other, x))
 lowers("positive resolve_conj resolve_neg")(lambda x: x)
 lowers("conj _conj")(
-    lambda x: copied_view(CONJUGATE, x, ops.conj(x.term)) if x.dtype.kind == "complex" else x
+    lambda x: (
+        copied_view(ops.conj(x.term), x.strides, torch.Tensor.conj, x) if x.dtype.kind == "complex" else x
+    )
 )
 lowers("square", POINTWISE)(lambda x: ops.square(promoted(x, 2)[0]))
 lowers("complex", POINTWISE)(lambda real, imag: ops.make_complex(*promoted(real, imag)))

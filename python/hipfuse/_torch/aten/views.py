@@ -226,16 +226,18 @@ def view_as_complex(x: Array) -> Array:
 @lowers("diagonal")
 def diagonal(x: Array, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Array:
     """A slice of the two axes as one, which is a view only if they can be merged."""
-    pair = movedim(x, (dim1, dim2), (-2, -1))
+    pair, given = movedim(x, (dim1, dim2), (-2, -1)), (offset, dim1, dim2)
     if ops.hint(pair.strides[-2]) < ops.hint(pair.strides[-1]):
         pair, offset = transpose(pair, -2, -1), -offset
     rows, columns = map(int, pair.shape[-2:])
     count = max(min(rows + min(offset, 0), columns - max(offset, 0)), 0)
     start = (offset if offset >= 0 else -offset * columns) if count else 0
-    flat = pair.reshaped((*pair.shape[:-2], rows * columns)) or copied_view(
-        "diagonal", x, ops.reshape(pair.term, (*pair.shape[:-2], rows * columns))
-    )
-    return flat.sliced(flat.ndim - 1, start, count, columns + 1)
+    merged = (*pair.shape[:-2], rows * columns)
+    taken = pair.reshaped_or_copied(merged).sliced(len(merged) - 1, start, count, columns + 1)
+    if taken.storage is x.storage:
+        return taken
+    strides = (*pair.strides[:-2], pair.strides[-2] + pair.strides[-1])
+    return copied_view(taken.term, strides, torch.Tensor.diagonal, x, *given)
 
 
 @lowers("unfold")
@@ -246,4 +248,8 @@ def unfold(x: Array, dimension: int, size: int, step: int) -> Array:
     if size == step:
         count = x.shape[axis] // size
         return movedim(unflatten(x.sliced(axis, 0, count * size), axis, (count, size)), axis + 1, -1)
-    return copied_view("unfold", x, ops.windows(x.term, axis, int(size), int(step)))
+    size, step = int(size), int(step)
+    strides = (*x.strides[:axis], x.strides[axis] * step, *x.strides[axis + 1 :], x.strides[axis])
+    return copied_view(
+        ops.windows(x.term, axis, size, step), strides, torch.Tensor.unfold, x, axis, size, step
+    )
