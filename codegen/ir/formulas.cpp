@@ -208,6 +208,8 @@ int Formulas::reduction(const NodeSpec& node, const ReductionOp& op, std::span<c
         result = combine(result, elements);
     }
     if (stretches.empty()) result = start;
+    // The lowest integer's magnitude wraps below the identity, which only some schedules would meet.
+    if (op.mode == ReductionMode::AMAX && is_integer(type)) result = combine(result, start);
 
     if (op.mode == ReductionMode::AVG) {
         const Shape row = without(graph_.shape(graph_.tensor_shapes[node.inputs[0]]), ~reduced_axes(node));

@@ -25,6 +25,8 @@ HF_FN void write_word(const u64* word, u64 bits) {
 }
 HF_FN u64 count_up(const u64* word) { return atomicAdd(const_cast<u64*>(word), 1ULL); }
 HF_FN void pause() { __nanosleep(64); }
+// A wave must sleep as one. ptxas 13.0 forgets that its lanes may wake apart, and then shuffles among them.
+HF_FN bool in_whole_wave(bool holds) { return __all_sync(~0U, holds); }
 
 #else
 
@@ -35,6 +37,7 @@ HF_FN void write_word(const u64* word, u64 bits) {
 HF_FN u64 count_up(const u64* word) {
     return __atomic_fetch_add(const_cast<u64*>(word), 1, __ATOMIC_RELAXED);
 }
+HF_FN bool in_whole_wave(bool holds) { return holds; }
 #ifdef HF_AMD
 HF_FN void pause() { __builtin_amdgcn_s_sleep(2); }
 #else
@@ -70,24 +73,28 @@ HF_FN void post(const u64* entry, const T (&totals)[N]) {
 }
 
 /// Combines `totals` with the entries from `first` to `end` in steps of `step`, each `distance` words on.
+/// All lanes have the same `end`, and take the same trips.
 template <Combiner How, u32 Pitch, class T, int N, class Index>
 HF_FN void collect(T (&totals)[N], const u64* entries, Index distance, Index first, Index end, Index step) {
     constexpr int parts = sizeof(T) / 4;
     HF_LOOP
-    for (Index entry = first; entry < end; entry += step) {
+    for (Index start = 0; start < end; start += step) {
+        const Index entry = start + first;
         Parts<T> bits[N];
         for (;; pause()) {
             u32 is_posted = 1;
             HF_UNROLL
             for (int i = 0; i < N * parts; ++i) {
-                const u64 word = read_word(entries + entry * distance + i * Pitch);
+                const u64 word = entry < end ? read_word(entries + entry * distance + i * Pitch) : 1ULL << 32;
                 is_posted &= static_cast<u32>(word >> 32);
                 bits[i / parts].part[i % parts] = static_cast<u32>(word);
             }
-            if (is_posted != 0) break;
+            if (in_whole_wave(is_posted != 0)) break;
         }
         HF_UNROLL
-        for (int i = 0; i < N; ++i) totals[i] = combined<How>(totals[i], bit_cast<T>(bits[i]));
+        for (int i = 0; i < N; ++i) {
+            if (entry < end) totals[i] = combined<How>(totals[i], bit_cast<T>(bits[i]));
+        }
     }
 }
 

@@ -56,6 +56,8 @@ std::vector<Case> scan_cases() {
         sum_and_max("of_short_columns", T::HALF, {5, 1100}, 0),
         sum_and_max("of_long_columns", T::DOUBLE, {2101, 40}, 0),
         sum_and_max("of_narrow_columns", T::FLOAT, {9001, 3}, 0),
+        // Some lanes of a wave wait for another group, and others do not.
+        sum_and_max("of_a_line_of_columns", T::FLOAT, {4099, 32}, 0),
         sum_and_max("along_a_middle_axis", T::FLOAT, {6, 101, 33}, 1),
         products_and_counts(),
         among_other_nodes(),

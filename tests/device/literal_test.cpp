@@ -278,6 +278,18 @@ TEST_CASE("each reduction has its formula and its identity", "[literal]") {
     }
 }
 
+TEST_CASE("AMAX of the lowest integer is 0 at any length", "[literal]") {
+    GraphBuilder builder("amax", INT32);
+    const int x = builder.input(INT32, {2, 1});
+    const int each = builder.output(builder.reduce(R::AMAX, x, {2, 1}));
+    const int both = builder.output(builder.reduce(R::AMAX, x, {1, 1}));
+    HostTensors tensors = allocate_tensors(builder.graph());
+    fill(tensors[x], {INT32_MIN, INT32_MIN});
+    run_graph(builder.graph(), tensors);
+    CHECK(values_of(tensors[each]) == std::vector<Real>{0, 0});
+    CHECK(values_of(tensors[both]) == std::vector<Real>{0});
+}
+
 TEST_CASE("a virtual tensor rounds to its type", "[literal]") {
     GraphBuilder builder;
     const int x = builder.input(FLOAT, {2});

@@ -103,6 +103,15 @@ TEST_CASE("random graphs survive descriptors and the API's objects unchanged") {
         CAPTURE(seed);
         GraphSpec graph =
             seed == 0 ? sample_graph() : resolve_graph(reference::random_graph(seed, {.reductions = true}));
+        const auto is_scan = [](const NodeSpec& node) { return std::holds_alternative<ScanOp>(node.op); };
+        if (std::ranges::any_of(graph.nodes, is_scan)) {
+            const std::string binary = write_graph_binary(graph);
+            const std::vector<std::uint8_t> bytes(binary.begin(), binary.end());
+            hipdnnBackendDescriptor_t refused = nullptr;
+            REQUIRE(hipdnnBackendCreateAndDeserializeGraph_ext(&refused, bytes.data(), bytes.size()) ==
+                    HIPDNN_STATUS_NOT_SUPPORTED);
+            continue;
+        }
         graph.override_shape_enabled = seed % 2 == 0;
         graph.is_batch_invariant = seed % 3 == 0;
         const std::string text = write_graph_json(graph);

@@ -27,7 +27,7 @@ exports_only() {
     [[ -s symbols ]]
     if grep -vE "$2" symbols; then exit 1; fi
 }
-public='Graph|Handle|DeviceBuffer|TensorAttributes|(I|Base|Pointwise|Reduction)Node|to_string|get_\w+|is\w+Mode|ops'
+public='Graph|Handle|DeviceBuffer|ScalarValue|TensorAttributes|(I|Base|Pointwise|Reduction)Node|to_string|get_\w+|is\w+Mode|ops'
 exports_only "$lib/libhipfuse.so" "^((typeinfo|typeinfo name|vtable) for )?hipfuse::($public)\b"
 exports_only "$lib/libhipfuse_hipdnn.so" '^hipdnn(Backend|Create|Destroy|Get|Set|Peek)'
 exports_only "$plugin" '^hipdnn(Engine)?Plugin'

@@ -34,7 +34,7 @@ std::shared_ptr<TensorDescriptor> given_tensor(const Given& given) {
 
 OperationDescriptor::OperationDescriptor(NodeSpec node, std::span<const Tensor> tensors)
     : node_(std::move(node)) {
-    if (is_addressing(node_))
+    if (!is_pointwise() && !std::holds_alternative<ReductionOp>(node_.op))
         refuse(HIPDNN_STATUS_NOT_SUPPORTED, "{} has no descriptor in hipDNN", describe_node(node_));
     for (std::size_t slot = 0; slot < node_.inputs.size(); ++slot) {
         if (node_.inputs[slot] >= 0) inputs_.at(slot) = tensors[node_.inputs[slot]];
