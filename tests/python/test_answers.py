@@ -1,6 +1,8 @@
 """NumPy calls that are easy to get wrong without an error. The undecorated function is the reference."""
 
 import collections
+import itertools
+import math
 
 import hipfuse as hf
 import numpy as np
@@ -187,3 +189,116 @@ def test_a_subclass_with_its_own_operators_is_not_taken_for_a_plain_array():
 def test_a_named_tuple_of_results_keeps_its_names():
     Bounds = collections.namedtuple("Bounds", "low high")
     agrees(lambda x: Bounds(x - 1, x + 1), np.arange(3.0))
+
+
+def test_a_ufunc_argument_changes():
+    fused, x = hf.fuse(lambda x, function: function(x)), np.array([-1.0, 2.0])
+    same([fused(x, np.abs), fused(x, np.negative)], [np.array([1.0, 2.0]), np.array([1.0, -2.0])])
+
+
+def test_a_number_that_changes_meets_a_traced_scalar():
+    fused, x = hf.fuse(lambda x, s: (s * x.sum(), s < x.sum())), np.arange(3.0)
+    for s in 2.0, 4.0:
+        same(fused(x, s), (s * x.sum(), s < x.sum()))
+
+
+def test_views_see_later_writes():
+    def function(x):
+        x = x * 2
+        views = np.diagonal(x), np.lib.stride_tricks.sliding_window_view(x[0], 2)
+        np.einsum("ij->ji", x)[0] = 7
+        chosen = alias = x[x > 3]
+        chosen += 1
+        sums = np.zeros(3)
+        np.cumsum(np.ones(3), 0, None, sums)
+        return views[0] + sums, views[1] * 1, alias.sum(), x == None  # noqa: E711
+
+    agrees(function, np.arange(9.0).reshape(3, 3))
+
+
+def test_memory_order_of_copies():
+    def function(x):
+        copies = x[:, [0, 2]], x.T[[0, 1]], np.delete(x.T, 0, 0), np.insert(x.T, 0, 1, 0), np.tile(x.T, 1)
+        return *copies, np.einsum("ij,ij->ij", x.T, x.T)
+
+    x = np.arange(12.0).reshape(3, 4)
+    got, want = hf.fuse(function)(x), function(x)
+    same(got, want)
+    assert [each.strides for each in got] == [each.strides for each in want]
+
+
+def validated(x):
+    if (x < 0).any() or np.isnan(x).any():
+        raise ValueError("not a length")
+    return x * 2
+
+
+@pytest.mark.parametrize(
+    ("function", "bad", "error"),
+    [
+        (validated, [1.0, -1.0], ValueError),
+        (lambda x: np.nanargmax(x), [np.nan, np.nan], ValueError),
+        (lambda x: np.average(x, weights=x), [1.0, -1.0], ZeroDivisionError),
+        (lambda x: 2 ** x.astype(int), [1.0, -1.0], ValueError),
+        (lambda x: 1 / float(x[0]), [0.0, 1.0], ZeroDivisionError),
+        (lambda x: math.sqrt(x[0]), [-1.0, 1.0], ValueError),
+        (lambda x: x.astype(np.uint8) + int(x[0]), [300.0, 1.0], OverflowError),
+    ],
+)
+def test_an_error_in_the_data_is_raised_by_a_later_call(function, bad, error):
+    fused, good = hf.fuse(function), np.array([4.0, 1.0])
+    same(fused(good), function(good))
+    for each in function, fused:
+        with pytest.raises(error):
+            each(np.array(bad))
+    same(fused(good), function(good))
+
+
+def hides_a_refusal(x):
+    try:
+        return np.sort(x)
+    except TypeError:
+        return x
+
+
+TICKS, RECENT = itertools.count(), collections.deque(maxlen=2)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (hides_a_refusal, "no sort"),
+        (lambda x: x.fill(validated(x).sum()), "even if that test failed"),
+        (lambda x: x * next(TICKS), "TICKS is an iterator"),
+        (lambda x: RECENT.append(x) or sum(RECENT), "both read RECENT"),
+        (lambda x: f"{x.sum()}", "return a text"),
+        (lambda x: max(x.sum(), 0), "use maximum"),
+        (lambda x: x[np.array([True, False])], "does not match"),
+        (lambda x: np.insert(x, 9, 0), "out of range"),
+        (lambda x: np.place(np.ones(3), [1, 0, 1], 5), "read-only"),
+    ],
+)
+def test_what_would_be_wrong_is_refused(function, message):
+    with pytest.raises((TypeError, ValueError, IndexError), match=message):
+        hf.fuse(function)(np.ones(3))
+
+
+def test_buffers_polynomials_and_hidden_builtins_are_not_stale(monkeypatch):
+    table, curve, x = bytearray([2]), np.poly1d([1.0, 2.0]), np.ones(2)
+
+    def function(x):
+        return x * table[0] * curve(2.0) * abs(-1)
+
+    fused = hf.fuse(function)
+    same(fused(x), function(x))
+    for owner, key, value in (table, 0, 3), (curve, 0, 5.0):
+        owner[key] = value
+        same(fused(x), function(x))
+    monkeypatch.setitem(globals(), "abs", lambda _: 7)
+    same(fused(x), function(x))
+
+
+def test_a_list_that_is_copied_and_grows_is_not_stale():
+    seen = [1.0]
+    fused = hf.fuse(lambda x: (x * sum(seen.copy()), seen.append(4.0))[0])
+    assert [fused(np.ones(1))[0] for _ in range(3)] == [1, 5, 9]

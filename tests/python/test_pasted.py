@@ -1,6 +1,7 @@
 """Functions as NumPy's users write them. Each must run unchanged."""
 
 import dataclasses
+import math
 
 import hipfuse as hf
 import numpy as np
@@ -291,6 +292,49 @@ def positions_and_masks(scores):
     rows, columns = np.meshgrid(np.arange(5), np.arange(5), indexing="ij")
     scores = scores - 0.1 * np.abs(rows - columns) + np.triu(np.full((5, 5), -1e9), k=1)
     return scores.reshape(3, -1).max(1), np.tile(scores[0], (2, 1)), np.repeat(scores[:, 0], 2, axis=1)
+
+
+@case(lambda: (normal(9, dtype=np.float32), normal(9, dtype=np.float32), 0.5))
+def scores_as_python_numbers(truth, guess, weight):
+    assert np.isfinite(guess).all(), f"bad guess {guess.sum():.2f}"
+    error = weight * np.mean((truth - guess) ** 2)
+    hits = int(np.sum((truth > 0) == (guess > 0)))
+    unit = truth / max(np.linalg.norm(truth), 1e-12)
+    return (
+        np.float32(math.sqrt(error)),
+        hits / len(truth),
+        max(truth).item(),
+        any(truth > 1),
+        unit * float(error),
+    )
+
+
+@case(lambda: (normal(5, 6),))
+def blob_statistics(image):
+    rows, columns = np.where(image > 0)
+    cleaned = image.copy()
+    cleaned[np.where(image < 0)] = 0
+    cleaned.flat[::7] += 1
+    return rows.mean(), columns.min(), len(rows), cleaned, np.unravel_index(image.argmax(), image.shape)
+
+
+@case(lambda: (normal(12), normal(12), ints(0, 4, 12)))
+def distributions(x, y, groups):
+    totals = np.bincount(groups, weights=y, minlength=4)
+    return np.histogram(x, 4), np.histogram(y, [-9, 0, 9.0], density=True), np.corrcoef(x, y), totals
+
+
+@case(lambda: (normal(4), normal(2, 2)))
+def bases_and_blocks(x, tile):
+    bent = np.piecewise(x, [x < 0], [lambda v: -v, np.square])
+    curve = np.polynomial.polynomial.polyval(x, [1, 2, 3])
+    return (
+        bent,
+        curve,
+        np.vander(x, 3),
+        np.kron(tile, np.ones((2, 2))),
+        np.block([[tile, tile], [tile, -tile]]),
+    )
 
 
 @pytest.mark.parametrize(("function", "arguments"), CASES)

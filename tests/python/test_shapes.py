@@ -54,6 +54,15 @@ def test_a_branch_on_a_dim_becomes_a_guard():
     assert len(fused._calls) <= 5
 
 
+def test_what_needs_a_fixed_dim_still_runs_when_it_changes():
+    def function(x):
+        return x[np.arange(len(x)) % 2 == 0] * (len(x) / x.sum())
+
+    fused = hf.fuse(function)
+    for length in 3, 4, 5:
+        same(fused(normal(length)), function(normal(length)), None)
+
+
 def test_what_a_function_remembers_is_bounded():
     fused, x = hf.fuse(lambda x, label: x + 1), normal(3)
     for label in range(300):

@@ -78,7 +78,14 @@ class Fused:
         tracer = Tracer(self._parameters, self._name, self._history, args, kwargs, out)
         if (result := tracer.library.divert(self, args, kwargs, out)) is not NotImplemented:
             return result
-        tracer.run(self._function)
+        try:
+            tracer.run(self._function)
+        except TypeError:
+            if not self._history.has_variables:
+                raise
+            # What ran with fixed dims and ints must not stop running because one of them has changed.
+            tracer = Tracer(self._parameters, self._name, History(), args, kwargs, out)
+            tracer.run(self._function)
         result = self._calls.run_first(tracer.native_call(), args, kwargs, out)
         if result is NotImplemented:
             raise RuntimeError(

@@ -116,6 +116,8 @@ class Results:
             raise TypeError(
                 f"a fused function cannot return a {kind.__name__}, which could use its arrays later"
             )
+        if kind is str and "<traced " in value:
+            raise TypeError("a fused function cannot return a text that shows an array's elements")
         if isinstance(value, tuple) or kind is list:
             return self.sequence_like(value, self._all(value))
         if kind is dict:

@@ -30,6 +30,11 @@ def _add_line(error: Exception) -> None:
         error.args = (f"{error.args[0]} ({line})",)
 
 
+def _raise_if(has_failed: Any, kind: type[Exception], message: str) -> None:
+    if has_failed:
+        raise kind(message)
+
+
 class Tracer:
     def __init__(
         self,
@@ -123,6 +128,9 @@ class Tracer:
         if self.out is None:
             script.require_is(script.out, None)
         self.result = results.node_of(returned) if self.out is None else self._into_out(returned)
+
+        for check in () if trace.graph.stands_alone else trace.checks:
+            script.afterwards(_raise_if, self.outputs.node_of(check.has_failed), check.kind, check.message)
 
         scalars = [node for node, _ in trace.graph.scalars]
         deciding = script.deciding([*scalars, *trace.graph.symbols.given, self.result])

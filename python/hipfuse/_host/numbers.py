@@ -14,7 +14,8 @@ _KINDS_OF_FUNCTION = (type(len), type(_PLAIN.count), type((1).__add__))
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, (Number, *_PLAIN))
+    """A traced scalar is none, although `isinstance` takes it for one."""
+    return issubclass(type(value), (Number, *_PLAIN))
 
 
 def plain(value: Any) -> Any:

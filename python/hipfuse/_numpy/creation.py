@@ -35,7 +35,7 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C", *, d
     )
 
 
-@implements("full_like", CONSTRUCTORS, KEEP_ARRAYS)
+@implements("full_like", CONSTRUCTORS, KEEP_ARRAYS, ELEMENTWISE)
 def _full_like(
     a: Any, fill_value: Any, dtype: Any = None, order: str = "K", subok: bool = True, shape: Any = None
 ) -> Array:
@@ -55,7 +55,7 @@ for _name, _value in ("zeros", 0), ("ones", 1), ("empty", 0):
             shape, value, dtype or float, order
         )
     )
-    implements(f"{_name}_like", CONSTRUCTORS, KEEP_ARRAYS)(
+    implements(f"{_name}_like", CONSTRUCTORS, KEEP_ARRAYS, ELEMENTWISE)(
         lambda a, *rest, value=_value, **options: _full_like(a, value, *rest, **options)
     )
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import inspect
 import math
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -17,12 +18,24 @@ import numpy as np
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, computed, is_number, pinned
 from hipfuse._numpy import creation, indexing, mathematics, reductions, shapes, ufuncs  # noqa: F401
-from hipfuse._numpy.operands import CONSTRUCTORS, ELEMENTWISE, FUNCTIONS, KEEP_ARRAYS, WRITERS, array
-from hipfuse._numpy.values import Chosen, Traced, mapped
+from hipfuse._numpy.composed import COMPOSED
+from hipfuse._numpy.operands import (
+    CONSTRUCTORS,
+    ELEMENTWISE,
+    FUNCTIONS,
+    KEEP_ARRAYS,
+    WRITERS,
+    array,
+    operand,
+    result_type,
+    type_key,
+)
+from hipfuse._numpy.values import Chosen, Traced, mapped, refusal
 from hipfuse._ops import Term, Unsupported
 from hipfuse._tracing import subscripts
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.subscripts import Selection
+from hipfuse._tracing.trace import current_trace
 
 _SMALL = 256  # elements of a constant that is computed while tracing
 _REDUCE_A_SELECTION = (
@@ -57,6 +70,7 @@ _TAKE_LISTS = (
 
 class Front(Protocol):
     kind: type
+    module: Any
     has_scalars: bool
 
     def owns(self, value: object) -> bool: ...
@@ -77,6 +91,32 @@ _UFUNC_METHODS: dict[str, Callable[..., Any]] = {
 }
 
 
+@functools.cache
+def _parameters_from_out(name: str) -> tuple[int, list[str]]:
+    """Where `out` comes among a function's parameters, and their names from there on."""
+    try:
+        given = inspect.signature(getattr(np, name)).parameters.values()
+        names = [each.name for each in given if each.kind <= each.POSITIONAL_OR_KEYWORD]
+        return names.index("out"), names[names.index("out") :]
+    except (AttributeError, TypeError, ValueError):
+        return 0, []
+
+
+def _axes_taken(key: tuple[Any, ...]) -> int:
+    return sum(
+        each.ndim if type(each) is Traced and each.dtype == bool else each is not None and each is not ...
+        for each in key
+    )
+
+
+def _read_only(real: Any) -> Any:
+    """The graph holds the same memory, so a function that we lack must not write to it."""
+    if type(real) is np.ndarray:
+        real = real.view()
+        real.flags.writeable = False
+    return real
+
+
 class Call:
     """`real` is the library's function. With a ufunc, `name` is that of its method."""
 
@@ -90,6 +130,9 @@ class Call:
         kwargs: Any,
     ) -> None:
         self.front, self.real, self.name, self.ufunc = front, real, name, ufunc
+        place, names = _parameters_from_out(name)
+        if names and place < len(args) <= place + len(names):
+            args, kwargs = args[:place], dict(zip(names, args[place:], strict=False), **kwargs)
         self.args, self.kwargs = args, {key: each for key, each in kwargs.items() if each is not np._NoValue}
         self.leaves: list[Any] = []
         mapped(self.leaves.append, (args, kwargs))
@@ -104,10 +147,34 @@ class Call:
         self.target = args[0] if name in WRITERS or name == "at" else self.out
 
     def run(self) -> Any:
+        try:
+            self._check_types_are_known()
+            return self._run()
+        except TypeError as error:
+            if self.name != "__call__" or isinstance(error, Unsupported):  # else it is NumPy's, about types
+                refusal(error)
+            raise
+
+    def _check_types_are_known(self) -> None:
+        for each in self.traced:
+            if each._other_type is None:
+                continue
+            others = [operand(self._argument(leaf)) for leaf in self.leaves if leaf is not each]
+            is_settled = (
+                self.name == "__call__"
+                and sum(leaf._other_type is not None for leaf in self.traced) == 1
+                and not self.chosen
+                and any(not isinstance(type_key(other), type) for other in others)
+                and result_type(each._array, *others) is result_type(each._other_type(), *others)
+            )
+            if not is_settled:
+                raise each._unknown_type()
+
+    def _run(self) -> Any:
         function = FUNCTIONS.get(self.name) if self.ufunc is None else _UFUNC_METHODS.get(self.name)
         if self.ufunc is not None and function is not None:
             function = functools.partial(function, self.ufunc)
-        if self.chosen and self.name != "ndarray.__setitem__":
+        if self.chosen and not self.name.startswith("ndarray.__"):
             return self._on_selection(function)
         if not self.traced and not self.chosen and self.name not in CONSTRUCTORS:
             if (
@@ -121,6 +188,11 @@ class Call:
             if not self.has_numbers or function is None:
                 return mapped(self.front.lift, self._evaluate())
         is_known = all(self.recipes.values()) and not self.chosen
+        if self.name in COMPOSED and not is_known:
+            module = current_trace().see_function(self.front.module)
+            return COMPOSED[self.name](module, *self.args, **self.kwargs)
+        if is_known and self.name == "where" and len(self.args) == 1:
+            return mapped(self.front.lift, self._evaluate())
         try:
             if function is None:
                 raise ops.lacking(self.name if self.ufunc is None else f"{self.ufunc.__name__}.{self.name}")
@@ -139,7 +211,7 @@ class Call:
             return (
                 copies.setdefault(id(leaf), copy.copy(recipe.make()))
                 if leaf is self.target
-                else recipe.make()
+                else _read_only(recipe.make())
             )
 
         copies: dict[int, Any] = {}
@@ -181,7 +253,17 @@ class Call:
         if self.name in _TAKE_LISTS and leaf.dtype.kind in "iub":
             return recipe.make().tolist()
         is_mask = leaf.dtype == bool and leaf.ndim == 1 and recipe.is_pure
-        return recipe.make().nonzero()[0] if is_mask and self.name.startswith("ndarray.__") else leaf._array
+        if not is_mask or not self.name.startswith("ndarray.__"):
+            return leaf._array
+        key, shape = self.args[1] if type(self.args[1]) is tuple else (self.args[1],), self.args[0].shape
+        for place in (at for at, each in enumerate(key) if each is leaf):
+            from_end = any(each is ... for each in key[:place])
+            axis = -_axes_taken(key[place:]) if from_end else _axes_taken(key[:place])
+            if -len(shape) <= axis < len(shape) and shape[axis] != leaf.shape[0]:
+                raise IndexError(
+                    f"a mask of the shape {ops.shown(leaf.shape)} does not match {ops.shown(shape)}"
+                )
+        return recipe.make().nonzero()[0]
 
     def _trace(self, function: Callable[..., Any]) -> Any:
         is_subscript = self.name.startswith("ndarray.__")
@@ -206,6 +288,10 @@ class Call:
             return mapped(self._result, function(*args, **kwargs))
         del kwargs["out"]
         made = function(*args, **kwargs)
+        if self.name not in ELEMENTWISE and made.shape != self.out.shape:
+            raise ValueError(
+                f"out has the shape {ops.shown(self.out.shape)}, but the result {ops.shown(made.shape)}"
+            )
         ufuncs.store(
             self.out._array,
             made if type(made) is Term else made.term,
@@ -220,8 +306,11 @@ class Call:
             return made
         result = made if isinstance(made, Array) else Array.new(made)
         for each in self.traced:
-            if each._array is result and not (each._is_scalar and self.name in KEEP_ARRAYS):
+            changes_kind = each._python_type or (each._is_scalar and self.name in KEEP_ARRAYS)
+            if each._array is result and not changes_kind:
                 return each
+        if result.is_weak and not any(each._array.is_weak and not each._python_type for each in self.traced):
+            result = Array.new(result.term)  # only what hipfuse's own functions made stays weak
         first = self.args[0] if self.args else None
         is_scalar = result.ndim == 0 and self.front.has_scalars and self.name not in KEEP_ARRAYS
         if self.name == "astype" and type(first) is Traced:
@@ -231,7 +320,8 @@ class Call:
         if is_scalar and self._is_view(result):  # a scalar is a copy
             result = Array.new(result.term)
         traced = Traced(result, self.front.kind, is_scalar)
-        traced._is_python_bool = self.front.has_scalars and self.name in ("allclose", "array_equal")
+        if self.front.has_scalars and self.name in ("allclose", "array_equal"):
+            traced._python_type = bool
         return traced
 
     def _on_selection(self, function: Callable[..., Any] | None) -> Any:

@@ -2,12 +2,12 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hipfuse import _ops as ops
-from hipfuse._host.sizes import least
+from hipfuse._host.sizes import Dim, Shape, least
 from hipfuse._numpy import ufuncs
 from hipfuse._numpy.operands import (
     ELEMENTWISE,
@@ -19,6 +19,7 @@ from hipfuse._numpy.operands import (
     implements,
     like,
     operand,
+    order_for,
     promoted,
     result_type,
     term,
@@ -29,8 +30,54 @@ from hipfuse._ops import Term, Unsupported
 from hipfuse._tracing import subscripts
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.subscripts import Selection
+from hipfuse._tracing.trace import current_trace
 
 _LONGEST_SEARCH = 4096  # each element is compared with all of the table's
+
+
+class Diagonal(NamedTuple):
+    """A step to a view, as are `Windows`. It takes the diagonal of the last two axes."""
+
+    length: Dim
+
+    def read(self, x: Term) -> Term:
+        return ops.index(x, [ops.iota([self.length], 0)] * 2, x.ndim - 2)
+
+    def write(self, x: Term, part: Term) -> Term:
+        raise ValueError("a diagonal is read-only; use fill_diagonal")
+
+
+class Windows(NamedTuple):
+    width: Dim
+    axis: int
+
+    def read(self, x: Term) -> Term:
+        return ops.windows(x, self.axis, self.width)
+
+    def write(self, x: Term, part: Term) -> Term:
+        raise ValueError("a sliding window view is read-only")
+
+
+def _view(a: Array, step: Any, shape: Shape, strides: Shape) -> Array:
+    return Array(a.storage, (*a.steps, step), shape, strides, a.dtype)
+
+
+def _places(mask: Term) -> tuple[Selection, ...]:
+    return tuple(Selection(ops.iota(mask.shape, axis), mask, 0, 0) for axis in range(mask.ndim))
+
+
+def _as_mask(entries: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The indices that `where(mask)` gave, all of them and in order, choose what the mask does."""
+    first = next((at for at, each in enumerate(entries) if isinstance(each, Selection)), None)
+    if first is None:
+        return entries
+    mask = entries[first].mask
+    given = entries[first : first + mask.ndim]
+    is_whole = len(given) == mask.ndim and all(
+        isinstance(each, Selection) and each.is_under(mask) and each.values.tensor == place.values.tensor
+        for each, place in zip(given, _places(mask), strict=True)
+    )
+    return (*entries[:first], Array.new(mask), *entries[first + mask.ndim :]) if is_whole else entries
 
 
 def key_of(key: Any) -> tuple[Any, ...]:
@@ -41,12 +88,21 @@ def key_of(key: Any) -> tuple[Any, ...]:
             raise subscripts.refuse_selection()
         return array(each) if isinstance(each, list | tuple | range) or getattr(each, "ndim", 0) > 0 else each
 
-    return tuple(map(entry, key if type(key) is tuple else (key,)))
+    return tuple(map(entry, _as_mask(key if type(key) is tuple else (key,))))
 
 
 @implements("ndarray.__getitem__")
 def _get_item(a: Array, key: Any) -> Any:
-    return subscripts.get(a, key_of(key))
+    found = subscripts.get(a, key := key_of(key))
+    library: Any = current_trace().library
+    if (
+        isinstance(found, Array)
+        and found.storage is not a.storage
+        and found.ndim > 1
+        and library.module is np
+    ):
+        return Array.new(found.term, subscripts.numpy_order(a, key, found.shape))
+    return found
 
 
 @implements("ndarray.__setitem__", WRITERS)
@@ -128,24 +184,24 @@ def _fill_diagonal(a: Array, val: Any) -> None:
 
 
 @implements("diagonal")
-def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Term:
+def _diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     a = moveaxis(a, (axis1, axis2), (-2, -1))
     a = (
         sliced(a, a.ndim - 1, slice(offset, None))
         if offset >= 0
         else sliced(a, a.ndim - 2, slice(-offset, None))
     )
-    place = ops.iota([least(*a.shape[-2:])], 0)
-    return ops.index(a.term, [place, place], a.ndim - 2)
+    length = least(*a.shape[-2:])
+    return _view(a, Diagonal(length), (*a.shape[:-2], length), (*a.strides[:-2], sum(a.strides[-2:])))
 
 
 implements("trace")(
-    lambda a, *rest, dtype=None, **axes: FUNCTIONS["sum"](Array.new(_diagonal(a, *rest, **axes)), -1, dtype)
+    lambda a, *rest, dtype=None, **axes: FUNCTIONS["sum"](_diagonal(a, *rest, **axes), -1, dtype)
 )
 
 
 @implements("diag")
-def _diag(v: Any, k: int = 0) -> Term:
+def _diag(v: Any, k: int = 0) -> Term | Array:
     if (v := array(v)).ndim != 1:
         return _diagonal(v, k)
     line = ops.pad(v.term, 0, max(k, 0), max(-k, 0))
@@ -153,48 +209,75 @@ def _diag(v: Any, k: int = 0) -> Term:
 
 
 @implements("delete")
-def _delete(arr: Any, obj: Any, axis: int | None = None) -> Term:
+def _delete(arr: Any, obj: Any, axis: int | None = None) -> Array:
     if isinstance(obj, Array):
         raise Unsupported("the shape of delete with an array of indices depends on the data")
-    x = (ravel(arr) if axis is None else array(arr)).term
-    axis = ops.normal_axis(axis or 0, x.ndim)
-    return ops.index(x, [array(np.delete(np.arange(x.shape[axis]), obj)).term], axis)
+    a = ravel(arr) if axis is None else array(arr)
+    axis = ops.normal_axis(axis or 0, a.ndim)
+    kept: Array = _get_item(a, (*[slice(None)] * axis, np.delete(np.arange(a.shape[axis]), obj)))
+    is_one_run = isinstance(obj, slice) or np.size(obj) == 1
+    return Array.new(kept.term, order_for("A", a, a.ndim)) if is_one_run else kept
 
 
 @implements("insert")
-def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Term:
+def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
     a = ravel(arr) if axis is None else array(arr)
     axis, place, added = ops.normal_axis(axis or 0, a.ndim), operator.index(obj), assigned(values, a.dtype)
+    if not -a.shape[axis] <= place <= a.shape[axis]:
+        raise IndexError(f"index {place} is out of range for axis {axis}")
     added = moveaxis(Array.new(ops.reshape(added, (1,) * (a.ndim - added.ndim) + added.shape)), 0, axis).term
     added = ops.broadcast_to(
         added, [added.shape[at] if at == axis else dim for at, dim in enumerate(a.shape)]
     )
-    return ops.concat(
-        [sliced(a, axis, slice(place)).term, added, sliced(a, axis, slice(place, None)).term], axis
-    )
+    parts = [sliced(a, axis, slice(place)).term, added, sliced(a, axis, slice(place, None)).term]
+    return Array.new(ops.concat(parts, axis), order_for("A", a, a.ndim))
 
 
 @implements("lib.stride_tricks.sliding_window_view")
-def _sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Term:
-    result, widths = array(x).term, ops.as_shape(window_shape)
+def _sliding_window_view(x: Any, window_shape: Any, axis: Any = None) -> Array:
+    result, widths = array(x), ops.as_shape(window_shape)
     axes = range(result.ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
     for along, width in zip([ops.normal_axis(each, result.ndim) for each in axes], widths, strict=True):
         if not 0 <= width <= result.shape[along]:
             raise ValueError(
                 f"a window of {ops.hint(width)} does not fit an axis of {ops.hint(result.shape[along])}"
             )
-        result = ops.windows(result, along, width)
+        shape = tuple(dim - width + 1 if at == along else dim for at, dim in enumerate(result.shape))
+        result = _view(
+            result, Windows(width, along), (*shape, width), (*result.strides, result.strides[along])
+        )
     return result
 
 
 @implements("where", ELEMENTWISE, KEEP_ARRAYS)
-def _where(condition: Any, *choices: Any) -> Array:
+def _where(condition: Any, *choices: Any) -> Any:
+    if not choices and array(condition).ndim:
+        return _places(ops.cast(array(condition).term, ops.bool))
     if len(choices) != 2:
-        raise Unsupported(
-            "the shape of where(condition) depends on the data; give it two values to choose from"
-        )
+        raise ValueError("where takes two values to choose from, or none")
     operands = [operand(each) for each in (condition, *choices)]
     return like(ops.where(array(operands[0]).term, *promoted(*operands[1:])), *operands)
+
+
+@implements("bincount")
+def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Term:
+    places, count = array(x).term, ops.as_dim(minlength)
+    if count <= 0:
+        raise Unsupported(
+            "the shape of bincount depends on the data; give it a minlength above every element"
+        )
+    if (
+        places.ndim != 1
+        or places.dtype.is_inexact
+        or (weights is not None and array(weights).shape != places.shape)
+    ):
+        raise ValueError("bincount takes integers with one axis, and weights of their shape")
+    places = ops.cast(places, ops.int64)
+    message = "the elements of a fused bincount must be from 0 to below its minlength"
+    current_trace().fail_if((places < 0) | (places >= count), ValueError, message)
+    added = ops.scalar(1, ops.int64) if weights is None else ops.cast(array(weights).term, ops.float64)
+    beyond = "error" if current_trace().graph.stands_alone else "skip"  # a saved graph has no such check
+    return ops.index_put(ops.full([count], 0, added.dtype), [places], 0, added, "add", beyond)
 
 
 @implements("select")

@@ -3,8 +3,8 @@
 import functools
 import operator
 import types
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, computed
 from hipfuse._host.script import Node, Script
 from hipfuse._host.sizes import Shape
-from hipfuse._numpy import creation, operands, random, reductions, ufuncs
+from hipfuse._numpy import creation, indexing, operands, random, reductions, scalars, ufuncs
 from hipfuse._numpy.dispatch import Call
-from hipfuse._numpy.values import Traced, mapped
+from hipfuse._numpy.values import Traced, mapped, refusal
 from hipfuse._ops import DType
+from hipfuse._outside.code import passing_truth, users_line
 from hipfuse._tracing import steps
 from hipfuse._tracing.arrays import Array, order_without
 from hipfuse._tracing.library import CPU, Allocator, Description, Library, node_of
@@ -107,6 +108,7 @@ class NumPy(Library):
     kind: Any = np.ndarray
     ufunc_kind: type = np.ufunc
     has_scalars = True
+    python_operator, python_function = staticmethod(scalars.operate), staticmethod(scalars.apply)
 
     def __init__(self) -> None:
         self.reader = _native.ArrayReader(self.describe, np.ndarray if self.module is np else None)
@@ -158,6 +160,11 @@ class NumPy(Library):
             return script.make(getattr, node, step.name)
         if isinstance(step, steps.Retyped):
             return script.make(self.kind.view, node, step.dtype.dtype)
+        if isinstance(own := cast(object, step), indexing.Diagonal):
+            return script.make(self.kind.diagonal, node, 0, -2, -1)
+        if isinstance(own, indexing.Windows):
+            windows = self.module.lib.stride_tricks.sliding_window_view
+            return script.make(windows, node, node_of(script, own.width), own.axis)
         functions = {steps.Permuted: "transpose", steps.Reshaped: "reshape", steps.Broadcast: "broadcast_to"}
         name = functions[type(step)]
         return script.make(
@@ -167,6 +174,18 @@ class NumPy(Library):
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         return lambda array: (array.shape, array.dtype, array.tobytes())
 
+    def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
+        results, writes = list(body()), any(each.storage.writes for each in trace.inputs)
+        is_empty_graph = trace.graph.stands_alone and not results and not writes  # so nothing in it is wrong
+        for error in () if is_empty_graph else trace.notes.get(refusal, ()):
+            if users_line(error):  # so the function caught it, and went another way than with real arrays
+                raise error
+        if (line := trace.notes.get(passing_truth)) and writes:
+            raise ops.Unsupported(
+                f"cannot branch on a traced value ({line}): the function would write to its arguments "
+                "even if that test failed"
+            )
+
     def wrap(self, array: Array) -> Traced:
         return Traced(array, self.kind, self.has_scalars and array.ndim == 0)
 
@@ -174,6 +193,7 @@ class NumPy(Library):
         script, value = current_trace().script, Traced(array, self.kind)
 
         def pinned() -> Any:
+            array.storage.last_use = next(array.storage.clock)
             snapshot = self.snapshot_of(real)
             script.require_value(script.call(snapshot, node), snapshot(real))
             return real.copy("K")
@@ -184,8 +204,10 @@ class NumPy(Library):
         return value._array if type(value) is Traced else None
 
     def deliver(self, script: Script, value: Any, node: Node) -> Node:
-        if value._is_python_bool:
-            return script.make(bool, node)
+        if value._other_type:
+            raise value._unknown_type()
+        if value._python_type:
+            return script.make(value._python_type, node)
         return script.item(node, ()) if value._is_scalar else node
 
     def lift(self, real: Any) -> Any:

@@ -10,9 +10,10 @@ from typing import Any
 from hipfuse import _ops as ops
 from hipfuse._numpy import ufuncs
 from hipfuse._numpy.operands import ELEMENTWISE, array, assigned, implements, inexact, like, operand, promoted
-from hipfuse._numpy.shapes import concatenate, moveaxis, ravel, unstack
+from hipfuse._numpy.shapes import concatenate, expand_dims, moveaxis, ravel, unstack
 from hipfuse._ops import Term, Unsupported
-from hipfuse._tracing.arrays import Array
+from hipfuse._tracing.arrays import Array, order_like
+from hipfuse._tracing.steps import inverse
 
 
 @implements("clip", ELEMENTWISE)
@@ -208,7 +209,7 @@ implements("outer linalg.outer")(
 
 
 @implements("einsum")
-def _einsum(subscripts: str, /, *operands: Any, optimize: Any = False) -> Term:
+def _einsum(subscripts: str, /, *operands: Any, optimize: Any = False) -> Array:
     terms = promoted(*map(array, operands))
     given, arrow, wanted = subscripts.replace(" ", "").partition("->")
     spare = "".join(letter for letter in string.ascii_letters if letter not in subscripts)
@@ -231,7 +232,14 @@ def _einsum(subscripts: str, /, *operands: Any, optimize: Any = False) -> Term:
         )
     letters = list(dict.fromkeys(wanted + "".join(labels)))
     order = [[letters.index(letter) for letter in each] for each in labels]
-    return ops.contract(terms, order, len(wanted))
+    if len(terms) == 1 and len(letters) == len(wanted):
+        return array(operands[0]).permuted(inverse(order[0]))
+    spread = [
+        expand_dims(array(each).permuted(inverse(own)), [at for at in range(len(letters)) if at not in own])
+        for each, own in zip(operands, order, strict=True)
+    ]
+    axes = order_like((1,) * len(letters), spread)
+    return Array.new(ops.contract(terms, order, len(wanted)), [axis for axis in axes if axis < len(wanted)])
 
 
 def _vector_product(name: str, a: Any, b: Any) -> Any:
@@ -250,7 +258,7 @@ for _name in "dot", "inner", "matmul":
 
 
 @implements("vecdot linalg.vecdot")
-def _vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Term:
+def _vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Array:
     return _einsum("...i,...i", Array.new(ops.conj(moveaxis(x1, axis, -1).term)), moveaxis(x2, axis, -1))
 
 

@@ -58,8 +58,19 @@ def result_type(*operands: Any) -> DType:
     return ops.as_dtype(np.result_type(*(key() if isinstance(key, type) else key for key in keys)))
 
 
+def fail_if(condition: Callable[[], Term], kind: type[Exception], message: str) -> None:
+    """For an error that NumPy finds in the data. CuPy does not look."""
+    library: Any = current_trace().library
+    if library.module is np:
+        current_trace().fail_if(condition(), kind, message)
+
+
 def term(value: Any, dtype: DType) -> Term:
     if isinstance(value, Array):
+        if type_key(value) is int and dtype.is_integer and dtype is not value.dtype:
+            low, high = dtype.limits[0], min(dtype.limits[1], value.dtype.limits[1])
+            message = f"a Python integer is out of bounds for {dtype.name}"
+            fail_if(lambda: (value.term < low) | (value.term > high), OverflowError, message)
         return ops.convert(value.term, dtype)
     return (
         ops.scalar(value, dtype)

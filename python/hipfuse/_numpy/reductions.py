@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hipfuse import _ops as ops
-from hipfuse._numpy.operands import FUNCTIONS, array, assigned, implements, inexact, like, promoted
+from hipfuse._numpy.operands import FUNCTIONS, array, assigned, fail_if, implements, inexact, like, promoted
 from hipfuse._ops import DType, Term, Unsupported
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.trace import current_trace
@@ -105,7 +105,9 @@ def _moment(plain: Callable[..., Term], masked: Callable[..., Term], skips_nan: 
     def moment(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, where: Any, *correction: Any) -> Array:
         wanted = None if dtype is None else ops.as_dtype(dtype)
         x = inexact(a := array(a))
-        x = ops.convert(x, wanted) if wanted and wanted.is_inexact and x.imag is None else x
+        if wanted and not wanted.is_inexact:
+            raise Unsupported(f"hipfuse has no mean, var or std that computes in {wanted.name}")
+        x = ops.convert(x, wanted) if wanted and x.imag is None else x
 
         def function(x: Term, axes: tuple[int, ...], keepdims: bool) -> Term:
             if where is True and not skips_nan:
@@ -161,7 +163,10 @@ def _masked_std(*arguments: Any) -> Term:
 def _position(name: str, skips_nan: bool) -> Callable[..., Term]:
     def position(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Term:
         x = (a := array(a)).term
-        x = _without_nan(x, ops.extreme(x.dtype, name)) if skips_nan else x
+        if skips_nan and x.dtype.is_inexact:
+            is_lost = _reduced(ops.all, a, ops.isnan(x), axis, False)
+            fail_if(lambda: is_lost.term, ValueError, f"nanarg{name} met a slice that is all NaN")
+            x = _without_nan(x, ops.extreme(x.dtype, name))
         return _reduced(ops.argmax if name == "max" else ops.argmin, a, x, axis, keepdims, out).term
 
     return position
@@ -216,7 +221,11 @@ def _count_nonzero(a: Any, axis: Any = None, *, keepdims: Any = False, where: An
 
 
 @implements("average")
-def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Array:
+def _average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
+) -> Any:
+    if weights is None and returned:
+        raise Unsupported("hipfuse has no average that returns the count")
     if weights is None:
         return _mean(False)(a, axis, keepdims=keepdims)
     x, w = promoted(a := array(a), array(weights), floating=True)
@@ -226,7 +235,10 @@ def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = F
                 "average needs an axis, and weights with one, where their shape is not the array's"
             )
         w = ops.broadcast_to(ops.along(w, ops.normal_axis(axis, x.ndim), x.ndim), x.shape)
-    return _reduced(lambda x, *rest: ops.sum(x * w, *rest) / ops.sum(w, *rest), a, x, axis, keepdims)
+    total = _reduced(ops.sum, a, w, axis, keepdims)
+    fail_if(lambda: ops.equal(total.term, 0), ZeroDivisionError, "the weights of an average sum to zero")
+    mean = _reduced(lambda x, *rest: ops.sum(x * w, *rest) / total.term, a, x, axis, keepdims)
+    return (mean, total) if returned else mean
 
 
 @implements("linalg.vector_norm")

@@ -200,9 +200,11 @@ implements("append")(lambda arr, values, axis=None: concatenate([arr, values], a
 
 
 @implements("tile")
-def _tile(A: Any, reps: Any) -> Term:
+def _tile(A: Any, reps: Any) -> Term | Array:
     x, times = array(A).term, ops.as_shape(reps)
     x = ops.reshape(x, (1,) * (len(times) - x.ndim) + x.shape)
+    if all(each == 1 for each in times):
+        return like(x, array(A))
     return ops.tile(x, (1,) * (x.ndim - len(times)) + times)
 
 

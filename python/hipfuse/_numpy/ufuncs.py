@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hipfuse import _ops as ops
-from hipfuse._numpy.operands import like, operand, term, type_key
+from hipfuse._numpy.operands import fail_if, like, operand, term, type_key
 from hipfuse._ops import DType, Term, Unsupported
 from hipfuse._tracing.arrays import Array
 
@@ -92,10 +92,15 @@ def _terms(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any, casting: str) -
         raise Unsupported(f"hipfuse has no {name}")
     if name in _COMPARISONS and (exact := _compare_integers(name, operands)) is not None:
         return exact
-    types = _loop(ufunc, tuple(map(type_key, operands)), None if dtype is None else np.dtype(dtype), casting)
+    keys = tuple(map(type_key, operands))
+    if name in _COMPARISONS and all(isinstance(each, Array) and each.dtype.is_integer for each in operands):
+        keys = tuple(each.dtype.dtype for each in operands)
+    types = _loop(ufunc, keys, None if dtype is None else np.dtype(dtype), casting)
     terms = [term(each, wanted) for each, wanted in zip(operands, types, strict=False)]
     if name == "power" and types[-1].is_integer and not isinstance(operands[1], Array) and operands[1] < 0:
         raise ValueError("integers to negative integer powers are not allowed")
+    if name == "power" and types[-1].kind == "signed" and isinstance(operands[1], Array):
+        fail_if(lambda: terms[1] < 0, ValueError, "integers to negative integer powers are not allowed")
     if name in _COMPARISONS and types[0] is not types[1]:
         return ops.compare_exactly(name, *terms)
     made = function(*terms)

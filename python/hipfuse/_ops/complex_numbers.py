@@ -94,7 +94,7 @@ def _pow(z: Term, w: Term) -> Term:
 def _asinh(z: Term) -> Term:
     is_left = copysign(1, z.real) < 0  # where the sum would cancel
     z = where(is_left, -z, z)
-    root = _sqrt((z * z).real + 1, 2 * z.real * z.imag)  # a zero's sign picks the side of the cut
+    root = _sqrt((z * z).real + 1, 2 * z.real * imag(z))  # a zero's sign picks the side of the cut
     result = log1p(z + z * z / (1 + root))
     return where(is_left, -result, result)
 

@@ -69,7 +69,10 @@ def iota(shape: Sequence[Dim], axis: int, dtype: DType = dtypes.int64) -> Term:
     """Each element's position along the axis."""
     graph = active_graph()
     wide = dtype if dtype in (dtypes.int32, dtypes.float32, dtypes.float64) else dtypes.int64
-    return cast(Term(graph, graph.builder.indices(extents(shape), axis, wide.code), wide), dtype)
+    return cast(
+        Term(graph, graph.remembered(graph.builder.indices, tuple(extents(shape)), axis, wide.code), wide),
+        dtype,
+    )
 
 
 def completed_shape(old: Shape, new: Sequence[Dim]) -> Shape:

@@ -99,6 +99,36 @@ def is_called(frame: types.FrameType) -> bool:
     return frame.f_lasti in facts_of(frame.f_code).callees
 
 
+def passing_truth(frame: types.FrameType) -> bool | None:
+    """Of a condition that the frame is testing, if the other value can only lead to a `raise`."""
+    code = [each for each in dis.get_instructions(frame.f_code) if each.opname != "EXTENDED_ARG"]
+
+    def raises(offset: int) -> bool:
+        pending, visited = [offset], set()
+        while pending:
+            start = pending.pop()
+            for each in (each for each in code if each.offset >= start):
+                if each.offset in visited or each.opname == "RAISE_VARARGS":
+                    break
+                if each.opname.startswith(("RETURN", "YIELD")):
+                    return False
+                visited.add(each.offset)
+                pending += [each.argval] * (each.opcode in dis.hasjrel)
+                if each.opname.startswith(("JUMP_FORWARD", "JUMP_BACKWARD")):
+                    break
+        return True
+
+    jump = next(each for each in code if each.offset >= frame.f_lasti and each.opname != "TO_BOOL")
+    if not jump.opname.startswith("POP_JUMP") or not jump.opname.endswith(("TRUE", "FALSE")):
+        return None
+    jumps_if, jump_raises, rest_raises = (
+        jump.opname.endswith("TRUE"),
+        raises(jump.argval),
+        raises(jump.offset + 1),
+    )
+    return None if jump_raises == rest_raises else jumps_if == rest_raises
+
+
 def is_empty(cell: types.CellType) -> bool:
     try:
         return cell.cell_contents is cell

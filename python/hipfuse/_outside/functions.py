@@ -10,19 +10,24 @@ from typing import Any
 from hipfuse._host.numbers import Number, computed, is_number
 from hipfuse._host.script import Node
 from hipfuse._outside.code import is_called, is_empty, is_library
+from hipfuse._outside.library_stand_ins import on_traced
 from hipfuse._outside.proxies import Seeing, watched_by
 from hipfuse._outside.stores import Store
 
 
 def _length(value: Any) -> Any:
     """The builtin insists on a true int, which would pin a dim."""
+    if (traced := on_traced(len, value)) is not NotImplemented:
+        return traced
     is_array = hasattr(type(value), "shape") and hasattr(type(value), "ndim") and value.ndim > 0
     return value.shape[0] if is_array else len(value)
 
 
 def _conversion(kind: type) -> Callable[..., Any]:
     def convert(*args: Any, **kwargs: Any) -> Any:
-        if len(args) != 1 or kwargs or not isinstance(args[0], Number):
+        if not kwargs and (traced := on_traced(kind, *args)) is not NotImplemented:
+            return traced
+        if len(args) != 1 or kwargs or not isinstance(args[0], Number) or kind is bool:
             return kind(*args, **kwargs)
         return args[0] if type(args[0].value) is kind else computed(kind, args[0])
 
@@ -31,6 +36,8 @@ def _conversion(kind: type) -> Callable[..., Any]:
 
 def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
     def choose(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs and (traced := on_traced(function, *args)) is not NotImplemented:
+            return traced
         # Of floats alone the result has one type, whichever it is. Others are compared, and that is checked.
         if len(args) > 1 and not kwargs and all(is_number(each) and each.__class__ is float for each in args):
             return computed(function, *args)
@@ -39,12 +46,23 @@ def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
     return choose
 
 
+def _test(function: Callable[[Any], bool]) -> Callable[[Any], Any]:
+    return lambda items: (
+        function(items) if (traced := on_traced(function, items)) is NotImplemented else traced
+    )
+
+
 def _type(*args: Any, **kwargs: Any) -> Any:
     return args[0].__class__ if len(args) == 1 else type(*args, **kwargs)
 
 
-_BUILTINS = {"len": _length, "min": _extreme(min), "max": _extreme(max)}
-_CALLED_BUILTINS = {"type": _type, "int": _conversion(int), "float": _conversion(float)}
+_BUILTINS = {"len": _length, "min": _extreme(min), "max": _extreme(max), "any": _test(any), "all": _test(all)}
+_CALLED_BUILTINS = {
+    "type": _type,
+    "int": _conversion(int),
+    "float": _conversion(float),
+    "bool": _conversion(bool),
+}
 if sys.version_info < (3, 11):  # its code does not show what is only called
     _BUILTINS["type"] = _type
 
@@ -67,6 +85,8 @@ class Globals(dict[str, Any]):
 
     def __missing__(self, name: str) -> Any:
         if name not in self.real:
+            script = self.watcher.script  # a later global would hide the builtin
+            script.require_is(script.call(operator.contains, self.real, name), False)
             if name in _CALLED_BUILTINS and is_called(sys._getframe(1)):
                 return _CALLED_BUILTINS[name]
             return _BUILTINS[name] if name in _BUILTINS else vars(builtins)[name]

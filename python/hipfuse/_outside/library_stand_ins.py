@@ -17,8 +17,18 @@ _CLOCKS = {
 _STATE_METHODS = ("seed", "setstate", "getstate")
 
 
+def on_traced(function: Callable[..., Any], *args: Any) -> Any:
+    """A front end may trace Python's own functions of its scalars. NotImplemented if none does."""
+    for each in args:
+        if (hook := getattr(type(each), "_hipfuse_builtin", None)) is not None:
+            return hook(function, *args)
+    return NotImplemented
+
+
 def _on_the_host(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
+        if not kwargs and (traced := on_traced(function, *args)) is not NotImplemented:
+            return traced
         if kwargs or not all(map(is_number, args)):
             return function(*args, **kwargs)
         return computed(function, *args)

@@ -23,6 +23,11 @@ def _random_states() -> object:
     return random.getstate(), [bytes(each) if hasattr(each, "shape") else each for each in state.values()]
 
 
+def holds_arrays(value: object) -> bool:
+    """Whether it is an object such as a `poly1d` or a spline, whose code reads arrays that can change."""
+    return type(value).__module__.partition(".")[0] in ("numpy", "scipy") and hasattr(value, "__dict__")
+
+
 class Pins:
     def __init__(self, script: Script, facts: Facts, snapshot_of: Snapshot) -> None:
         """`snapshot_of(value)` gives None, or for an array a function that gives its contents."""
@@ -89,6 +94,10 @@ class Pins:
             self._visit(kind)
         elif wrapped := getattr(value, "__wrapped__", None) or getattr(value, "pyfunc", None):
             self._visit(wrapped)
+        elif holds_arrays(value):
+            for name, member in vars(value).items():
+                if self.snapshot_of(member) is not None:
+                    self._pin(member, script.item(script.attribute(value, "__dict__"), name))
 
     def _visit_function(self, function: types.FunctionType) -> None:
         script, scope = self.script, function.__globals__

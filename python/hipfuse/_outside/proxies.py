@@ -1,7 +1,10 @@
 """Stand-ins for objects. Each attribute and item is watched from when the function first reads it."""
 
+import collections
 import dataclasses
+import functools
 import operator
+import random
 import sys
 import types
 from collections.abc import Callable, Mapping
@@ -10,7 +13,8 @@ from typing import Any, Protocol
 from hipfuse._host.numbers import pinned
 from hipfuse._host.script import Node, Script
 from hipfuse._outside.code import is_called, is_library
-from hipfuse._outside.stores import Store
+from hipfuse._outside.library_stand_ins import random_method
+from hipfuse._outside.stores import Store, call_method
 
 
 class Seeing(Protocol):
@@ -39,6 +43,7 @@ class Watched:
         self.attributes: dict[str, Any] = {}
         self.items: dict[Any, Any] = {}
         self.added_keys: list[Any] = []
+        self._uses: set[str] = set()
         self.proxy: Any = object.__new__(_proxy_class(type(value)))
         object.__setattr__(self.proxy, "_hipfuse_watched", self)
 
@@ -79,7 +84,19 @@ class Watched:
             place = self.script.attribute(self.node, name)
             self.watcher.stores.append(Store(setattr, self.value, self.node, name, value, place))
 
+    def _note(self, use: str) -> None:
+        self._uses.add(use)
+        if len(self._uses) > 1:
+            raise TypeError(
+                f"a fused function cannot both read {self.name} and change it by its methods; use a list"
+            )
+
+    def _change(self, name: str, *arguments: Any) -> None:
+        self._note("change")
+        self.watcher.stores.append(Store(call_method, self.value, self.node, name, arguments))
+
     def _item(self, key: Any) -> Any:
+        self._note("read")
         key = pinned(key)
         if isinstance(key, slice):
             return self._read(operator.getitem, key)
@@ -99,6 +116,7 @@ class Watched:
             self.watcher.stores.append(Store(operator.setitem, self.value, self.node, key, value, place))
 
     def _read(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        self._note("read")
         arguments = tuple(map(pinned, arguments))
         node = self.script.call(function, self.node, *arguments)
         return self.watcher.see(function(self.value, *arguments), node, self.name)
@@ -148,6 +166,21 @@ class Watched:
                 "update": self._update,
                 "setdefault": self._set_default,
             }
+        if isinstance(self.value, collections.deque):
+            changes = (
+                "append",
+                "appendleft",
+                "extend",
+                "extendleft",
+                "insert",
+                "remove",
+                "rotate",
+                "reverse",
+            )
+            methods |= {each: functools.partial(self._change, each) for each in (*changes, "clear")}
+            methods["copy"] = lambda: collections.deque(self.proxy, self.proxy.maxlen)
+        if isinstance(self.value, random.Random) and not name.startswith("_"):
+            return random_method(self.script, self.script.attribute(self.node, name), name)
         if name in methods:
             return methods[name]
         if name in _READING_METHODS:

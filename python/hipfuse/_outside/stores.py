@@ -28,6 +28,10 @@ def extend(owner: list[Any], _key: None, items: list[Any]) -> None:
     owner.extend(items)
 
 
+def call_method(owner: Any, name: str, arguments: tuple[Any, ...]) -> None:
+    getattr(owner, name)(*arguments)
+
+
 def refill(owner: Any, _key: None, contents: Any) -> None:
     owner.clear()
     (owner.extend if isinstance(owner, list) else owner.update)(contents)

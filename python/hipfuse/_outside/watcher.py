@@ -1,12 +1,14 @@
 """Decides what a traced function sees in place of each value, and what later calls must check of it."""
 
 import argparse
+import array
 import collections
 import contextvars
 import copy
 import dataclasses
 import enum
 import functools
+import io
 import random
 import types
 from collections.abc import Callable, Iterator, Mapping
@@ -19,7 +21,7 @@ from hipfuse._host.script import Node
 from hipfuse._outside import library_stand_ins
 from hipfuse._outside.code import Facts, facts_of, is_library
 from hipfuse._outside.functions import Copier
-from hipfuse._outside.pins import Pins
+from hipfuse._outside.pins import Pins, holds_arrays
 from hipfuse._outside.proxies import Watched, watched_by
 from hipfuse._outside.stores import Store, extend, refill
 from hipfuse._tracing.library import Library
@@ -44,7 +46,12 @@ class _OutsideList(list[Any]):
     was_read = False
     __getitem__, __iter__, __len__ = _reading("__getitem__"), _reading("__iter__"), _reading("__len__")
     __contains__, __eq__, __add__ = _reading("__contains__"), _reading("__eq__"), _reading("__add__")
+    __reversed__, __ne__, __mul__ = _reading("__reversed__"), _reading("__ne__"), _reading("__mul__")
+    __rmul__, copy, index, count = map(_reading, ("__rmul__", "copy", "index", "count"))
     __class__ = list  # type: ignore[assignment]
+
+    def __radd__(self, other: Any) -> Any:
+        return other + self.copy()
 
 
 @dataclasses.dataclass
@@ -183,11 +190,17 @@ class Watcher:
             script.require_type(node, kind)
             return Watched(self, value, node, name).proxy
 
+        if isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+            raise TypeError(f"{name} is an iterator, which a fused function would advance only once")
+        if isinstance(value, bytearray | memoryview | array.array):
+            script.require_value(script.call(bytes, node), bytes(value))
+
         # Each look-up makes a bound method anew.
         is_bound = isinstance(value, types.BuiltinFunctionType | types.MethodType)
         is_value = not callable(value) and id(kind.__eq__) != id(object.__eq__) and kind.__hash__ is not None
         (script.require_value if is_bound or is_value else script.require_is)(node, script.constant(value))
-        if not is_library(value.__module__) if isinstance(value, type) else hasattr(value, "__wrapped__"):
+        is_wrapper = hasattr(value, "__wrapped__") or holds_arrays(value)
+        if not is_library(value.__module__) if isinstance(value, type) else is_wrapper:
             self._pins.add(value)
         return self.replacement(value, False)
 

@@ -13,6 +13,10 @@ class History:
         self._literals: list[float] = []
         self.varying_literals: frozenset[int] = frozenset()
 
+    @property
+    def has_variables(self) -> bool:
+        return bool(self._changed)
+
     def has_changed(self, key: Hashable, value: Any) -> bool:
         """Notes the value, and tells whether the key has ever had two."""
         if len(self._first) >= _MOST_ENTRIES:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from hipfuse import _ops as ops
 from hipfuse._host.sizes import Dim, hint
 from hipfuse._ops import Cut, Term, Unsupported
-from hipfuse._tracing.arrays import Array
+from hipfuse._tracing.arrays import Array, order_like
 from hipfuse._tracing.steps import is_same_step
 
 
@@ -128,6 +128,22 @@ def get(array: Array, key: Any) -> Array | Selection:
         return Selection(parsed.view.term, mask, first, mask.ndim - first - given.ndim)
     view, first = _gathered_axes(parsed)
     return Array.new(ops.index(view.term, list(parsed.indices.values()), first))
+
+
+def numpy_order(array: Array, key: tuple[Any, ...], shape: tuple[Dim, ...]) -> list[int]:
+    """NumPy stores the indices' axes of `array[key]` slowest, and keeps the order of the others."""
+    parsed = _parse(array, key)
+    view, first = _gathered_axes(parsed)
+    taken = len(parsed.indices)
+    count = len(shape) - view.ndim + taken
+    rest = [axis for axis in range(view.ndim) if not first <= axis < first + taken]
+    are_alone = all(hint(view.shape[axis]) == 1 for axis in rest)
+    indices = [each for each in key if isinstance(each, Array) and are_alone]
+    given = order_like(shape[first : first + count], indices)
+    rest.sort(key=lambda axis: -abs(hint(view.strides[axis])))
+    return [first + axis for axis in given] + [
+        axis if axis < first else axis + count - taken for axis in rest
+    ]
 
 
 def is_view_at(value: Array, array: Array, key: tuple[Any, ...]) -> bool:

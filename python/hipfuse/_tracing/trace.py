@@ -40,6 +40,14 @@ def layout_of(library: Library, array: Any) -> Layout:
     return Layout(address, f"{_BACK_ENDS[kind]}:{index}", dtype, tuple(shape), used)
 
 
+class Check(NamedTuple):
+    """An error that depends on the data. A call raises it once its kernels have run."""
+
+    has_failed: Array  # one bool
+    kind: type[Exception]
+    message: str
+
+
 class Input(NamedTuple):
     node: Node
     real: Any
@@ -71,6 +79,7 @@ class Trace:
         self.graph = ops.Graph(name, self.script)
         self.graph.varying_literals = history.varying_literals
         self.inputs: list[Input] = []
+        self.checks: list[Check] = []
         self.strides_vary = False
         self.notes: dict[object, Any] = {}  # for the front end
         self.see_function: Callable[[Any], Any] = lambda function: function  # has what it reads watched
@@ -91,6 +100,9 @@ class Trace:
                 yield
         finally:
             current.reset(token)
+
+    def fail_if(self, condition: ops.Term, kind: type[Exception], message: str) -> None:
+        self.checks.append(Check(Array.new(ops.any(condition, range(condition.ndim))), kind, message))
 
     def release(self) -> None:
         self.example, self.inputs, self._by_layout, self.notes = None, [], {}, {}
