@@ -12,7 +12,7 @@ X = normal(4, 8)
     ("function", "error", "message"),
     [
         (lambda x, s: x if x.sum() > 0 else -x, TypeError, "cannot branch on a traced value"),
-        (lambda x, s: x * math.sqrt(x[0, 0]), TypeError, "not a Python number"),
+        (lambda x, s: x * math.gamma(x[0, 0]), TypeError, "not a Python number"),
         (
             lambda x, s: x @ x.T,
             TypeError,

@@ -147,3 +147,8 @@ def test_ready_made_swiglu_and_rope():
     assert_close(hf.rope(x, np.tile(cos, 2), np.tile(sin, 2)), halves)
     assert_close(hf.rope(x, cos, sin, interleaved=True), neighbours)
     assert_close(hf.rope(x, cos.repeat(2, -1), sin.repeat(2, -1), interleaved=True), neighbours)
+
+
+def test_our_own_astype_saturates_where_the_librarys_wraps():
+    ours, theirs = hf.fuse(lambda x: (hf.astype(x, hf.uint8), x.astype(np.uint8)))(np.int32([-1, 255, 300]))
+    assert (ours.tolist(), theirs.tolist()) == ([0, 255, 255], [255, 255, 44])

@@ -149,8 +149,8 @@ def isclose(
 
 
 def astype(x: Operand, dtype: object, /) -> Value:
-    """Rounds to the type. Between integer types it wraps, as the libraries' own casts do."""
-    return on_arrays(lambda array: Array.new(ops.cast(array.term, given_type(dtype)), array.order), x)
+    """Rounds to the type. An integer that does not fit saturates, where the libraries' own casts wrap."""
+    return on_arrays(lambda array: Array.new(ops.saturate(array.term, given_type(dtype)), array.order), x)
 
 
 def bitcast(x: Value, dtype: object, /) -> Value:
