@@ -33,7 +33,9 @@ Index Border::fold(std::string_view by, const Index& at, const Index& limit) con
 Border::Stretch Border::stretch(const Element& element, int width) const {
     const auto place = static_cast<int>((access_.start.constant + element[0]) & (width - 1));
     const Index start = raw(element) - place;
-    if (step_.border == PadMode::WRAP) return {fold(rule(), start, length()), place};
+    // A lane past the end may fold onto the last element, where no stretch starts.
+    if (step_.border == PadMode::WRAP)
+        return {context_.math.divide(fold(rule(), start, length()), {width}).quotient * width, place};
     return {fold("hf::Edge", start, length() - (width - 1)), place};
 }
 

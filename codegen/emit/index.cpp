@@ -162,8 +162,10 @@ Condition IndexMath::is_below(const Index& index, const Index& limit) {
     const bool may_exceed = (index - limit).most() >= 0;
     if (!may_be_negative && !may_exceed) return Condition(always);
 
-    // A check on one side takes the constant across, so that the elements of a vector share the rest.
-    if (may_be_negative != may_exceed && !index.is_constant() && limit.is_constant()) {
+    // A check on one side takes the constant across, so that the elements of a vector share the rest. That
+    // rest must not be negative: ptxas 13.0 takes a signed test of a value to follow from an unsigned one.
+    if (may_be_negative != may_exceed && !index.is_constant() && limit.is_constant() &&
+        index.least() >= index.constant) {
         const std::string part = variable_part(index);
         if (may_exceed) return writer_.let("sx({}) < {}", part, limit.constant - index.constant);
         return writer_.let("sx({}) >= {}", part, -index.constant);

@@ -93,7 +93,7 @@ AxisSlice Builder::part(const Extent& length, const std::optional<Extent>& start
     if (step == 0) fail(ErrorCode::INVALID_VALUE, "the step is 0");
     step = std::clamp(step, -farthest, farthest);
     const Extent least = step > 0 ? 0 : -1;
-    const Extent greatest = least + length;
+    Extent greatest = least + length;
     const auto clamped = [&](Extent bound) {
         if (bound.is_constant()) bound = std::clamp(bound.constant(), -farthest, farthest);
         if (!symbols_.is_at_most(0, bound)) bound += length;

@@ -127,7 +127,7 @@ private:
     /// The table has an entry for each place of each line of the index.
     Shape table_shape(Dim along) const {
         Shape shape = table_.shape_of(index_);
-        shape[axis_] = along;
+        shape[axis_] = std::move(along);
         return shape;
     }
     Window in_table(Window place, int index_term) const {

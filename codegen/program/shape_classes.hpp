@@ -44,8 +44,8 @@ private:
     };
 
     void note_uses();
-    SizeClass class_of(int symbol, std::int64_t value) const;
-    Dims values_of_each_class(int symbol) const;
+    SizeClass class_of(int id, std::int64_t value) const;
+    Dims values_of_each_class(int id) const;
 
     const GraphSpec& graph_;
     const ShapeMatcher& matcher_;

@@ -59,6 +59,14 @@ class CuPy(NumPy):
     def note_write(self, trace: Trace, node: Node, array: Any) -> None:
         """No array of CuPy's is read-only."""
 
+    def loop_keys(self, keys: list[Any]) -> list[Any]:
+        """With ml_dtypes a Python number widens bfloat16, which need not hold in CuPy."""
+        narrow = next((each for each in keys if getattr(each, "name", None) == "bfloat16"), None)
+        if narrow is None:
+            return keys
+        probe = cupy.empty(0, narrow)
+        return [(probe * each(1)).dtype if each is int or each is float else each for each in keys]
+
     def order_like(self, shape: Shape, arrays: Sequence[Array]) -> Sequence[int]:
         """Column-major if all operands with several axes are, and otherwise row-major."""
         rank = len(shape)

@@ -12,7 +12,7 @@ namespace {
 using namespace detail;
 
 /// A narrower integer would pass for the int32 that holds it, and a floating number for an int64.
-const Expr& checked_index(const Expr& index) {
+Expr checked_index(const Expr& index) {
     check_index_type(index.type());
     return index;
 }

@@ -33,8 +33,10 @@ public:
         OffsetWalker offset(actual_.dims(), actual_.strides());
         for (std::size_t i = 0; i < indices.size(); ++i) {
             const std::uint64_t bits = actual_.bits_at(offset(indices[i]));
-            const Real value =
-                spec_.type == DataType::BOOLEAN ? bits : decode(spec_.type, bits);  // only 0 or 1 is written
+            // Only 0 or 1 is written, but a scatter's base that stays in place keeps its own bytes for true.
+            const bool is_strict = spec_.type == DataType::BOOLEAN &&
+                                   !(std::holds_alternative<ScatterOp>(node_.op) && node_.inputs.size() > 2);
+            const Real value = is_strict ? bits : decode(spec_.type, bits);
             if (!expected[i].contains(value) && ++verdict_.wrong <= faults_per_output) {
                 verdict_.faults += fmt::format(
                     "{} at {} is {:.19g} ({} {:#x}); {} gives {}\n", describe(spec_),

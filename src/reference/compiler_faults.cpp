@@ -88,11 +88,35 @@ Case dropped_sign_of_zero() {
     return with_extreme_inputs(graph.graph(), 0);
 }
 
+/// It also skips a branch on `signed(i) < n` once `unsigned(i) < n` has failed. Rows that start out of step
+/// have a negative `i`. It takes single stores between wide ones, in a body of about this size.
+Case confused_comparisons() {
+    GraphBuilder graph("stores_at_the_start_of_odd_rows", T::INT32);
+    const Dims dims{17, 79};
+    const auto fresh = [&](const Dims& strides = {}) { return graph.input(T::INT32, dims, strides); };
+    const auto choose = [&](const std::vector<int>& operands, T type = T::INT32) {
+        return graph.apply(M::BINARY_SELECT, operands, type);
+    };
+    const int spaced = fresh({158, 2});
+    const int by_row = graph.input(T::INT32, {17, 1});
+    const int x = fresh();
+    const int y = fresh();
+    graph.output(choose({x, graph.apply(M::LOGICAL_OR, {by_row, spaced}), spaced}, T::FP8_E5M2_FNUZ));
+    graph.output(choose({fresh(), fresh({87, 1}), by_row}));
+    graph.output(graph.apply(M::LOGICAL_OR, {y, graph.constant(T::INT32, 5)}), {118, 1});
+    const int narrow = graph.apply(M::MUL, {y, graph.input(T::FP8_E5M2_FNUZ, dims)}, T::FP8_E5M2_FNUZ);
+    const int last = graph.output(choose({fresh(), narrow, graph.input(T::BOOLEAN, {1, 79})}));
+    const int term = choose({x, graph.apply(M::LOGICAL_OR, {last, fresh()}), fresh()});
+    graph.output(graph.reduce(ReductionMode::NORM1, term, {17, 1}));
+    return {graph.graph()};
+}
+
 }  // namespace
 
 std::vector<Case> compiler_fault_cases() {
     return {dropped_negation(M::MAX, M::CMP_GT, ReductionMode::MAX),
-            dropped_negation(M::MIN, M::CMP_LT, ReductionMode::MIN), dropped_sign_of_zero()};
+            dropped_negation(M::MIN, M::CMP_LT, ReductionMode::MIN), dropped_sign_of_zero(),
+            confused_comparisons()};
 }
 
 }  // namespace hipfuse::reference

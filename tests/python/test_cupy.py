@@ -31,7 +31,8 @@ def test_changing_shapes_and_a_workspace():
 @pytest.mark.skipif(int(cupy.__version__.split(".")[0]) < 14, reason="CuPy has bfloat16 from version 14")
 def test_bfloat16():
     x = normal(64).astype(ml_dtypes.bfloat16)
-    assert_same(axpy(cupy.asarray(x), cupy.asarray(x)).get(), (3 * x.astype(np.float32)).astype(x.dtype))
+    given = cupy.asarray(x)
+    assert_same(axpy(given, given).get(), (2.0 * given + given).get())
 
 
 def test_mixed_devices():

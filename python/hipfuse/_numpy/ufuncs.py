@@ -11,6 +11,7 @@ from hipfuse import _ops as ops
 from hipfuse._numpy.operands import fail_if, like, operand, term, type_key
 from hipfuse._ops import DType, Term, Unsupported
 from hipfuse._tracing.arrays import Array
+from hipfuse._tracing.trace import current_trace
 
 # The names that differ from the array API standard's.
 RENAMED = {
@@ -92,7 +93,7 @@ def _terms(ufunc: np.ufunc, operands: Sequence[Any], dtype: Any, casting: str) -
         raise Unsupported(f"hipfuse has no {name}")
     if name in _COMPARISONS and (exact := _compare_integers(name, operands)) is not None:
         return exact
-    keys = tuple(map(type_key, operands))
+    keys = tuple(current_trace().library.loop_keys([*map(type_key, operands)]))
     if name in _COMPARISONS and all(isinstance(each, Array) and each.dtype.is_integer for each in operands):
         keys = tuple(each.dtype.dtype for each in operands)
     types = _loop(ufunc, keys, None if dtype is None else np.dtype(dtype), casting)

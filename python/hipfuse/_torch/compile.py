@@ -159,6 +159,12 @@ def _reach(identity: str) -> tuple[bool, bool]:
     return found.has_tensors, found.has_our_names
 
 
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def _is_exporting() -> bool:
+    """Asked outside Dynamo, which in PyTorch 2.11 always answers yes."""
+    return bool(torch.compiler.is_exporting())
+
+
 @torch.compiler.disable  # type: ignore[untyped-decorator]
 def _call_outside_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
     return fused(*args, **kwargs) if out is None else fused(*args, **kwargs, out=out)
@@ -170,7 +176,7 @@ def call_in_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], o
     objects: list[Any] = []
     spec = flat_calls.flatten((args, kwargs, out), leaves, objects)
     has_tensors, has_our_names = _reach(fused._identity)
-    is_exported = torch.compiler.is_exporting()
+    is_exported = _is_exporting()
     if not objects and not has_tensors and (has_our_names or not is_exported):
         parts = _call(fused._identity, spec, leaves, is_exported)
         return _put_together(_latest_structure(), parts)

@@ -148,6 +148,10 @@ class Library(ABC):
     def floating_type(self, dtype: DType) -> DType:
         """Of `exp`, for any operand."""
 
+    def loop_keys(self, keys: list[Any]) -> list[Any]:
+        """The types of a ufunc's operands, changed so that NumPy picks the loop that this library would."""
+        return keys
+
     def mean_type(self, dtype: DType) -> DType:
         return self.floating_type(dtype)
 

@@ -206,6 +206,13 @@ GraphSpec rolled() {
         g.pad(g.pad(g.input(BFLOAT16, {tokens, 200}), 0, 5, -5, PadMode::WRAP), 1, -67, 67, PadMode::WRAP));
 }
 
+/// Most lanes of its group lie far beyond the array.
+GraphSpec rolled_flat() {
+    Builder g("a roll of a small flat array, then a norm");
+    const int moved = g.pad(g.input(FLOAT, {12}), 0, 5, -5, PadMode::WRAP);
+    return g.finish(g.normalise(g.reshape(moved, {3, 4}), 1));
+}
+
 GraphSpec embedded() {
     Builder g("rows by an index, split into batches and normalised");
     const int table = g.input(BFLOAT16, {50, 64});
@@ -269,6 +276,7 @@ std::vector<ViewExample> view_examples() {
         {pool("a pool of odd rows", FLOAT, {2, 7, 19}, 1, PadMode::SYMMETRIC), 1},
         {pool("a pool on a torus", DOUBLE, {2, 5, 6}, 1, PadMode::WRAP), 1},
         {rolled(), 1, "", false, 16},
+        {rolled_flat(), 1},
         {embedded(), 1, "", false, 16},
         {repeating("a few writes that may repeat", 12, 5), 1, "", false, 16},
         {repeating("many writes that may repeat", 300, 70), 3, "the last write", false, 16},

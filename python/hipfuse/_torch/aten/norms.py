@@ -60,7 +60,8 @@ def layer_norm(
 def rms_norm(x: Array, normalized_shape: Any, weight: Maybe = None, eps: Any = None) -> Array:
     t, eps = needs_floats("rms_norm", x), 2.0 ** (1 - x.dtype.working.digits) if eps is None else eps
     y = _affine(t * ops.rsqrt(ops.mean(t * t, _last_axes(x, normalized_shape), True) + eps), weight, None)
-    return arranged(y, x) if is_on_cpu() else Array.new(y)
+    has_own_kernel = not is_on_cpu() and tuple(suggested_order(x)) == tuple(range(x.ndim))
+    return Array.new(y) if has_own_kernel else arranged(y, x)
 
 
 @lowers("group_norm")
