@@ -1,11 +1,14 @@
 """Calls on PyTorch's tensors: writes, views, modes, refusals, and what may change without a new trace."""
 
 import copy
+import datetime
 import gc
+import math
 import os
 import subprocess
 import sys
 import textwrap
+import time
 import weakref
 
 import hipfuse as hf
@@ -16,6 +19,7 @@ from torch_support import (
     F,
     assert_agrees,
     assert_same,
+    compare,
     counting,
     needs_gpu,
     randint,
@@ -312,7 +316,11 @@ def test_tensors_that_are_not_plain_memory():
         (lambda x: x[x > 0], "depends on the data"),
         (lambda x: torch.i0(x), "no i0"),
         (lambda x: x if x.sum() > 0 else -x, "cannot branch"),
-        (lambda x: x * x.max().item(), "item"),
+        (lambda x: x[: x.argmax().item()], "item"),
+        (lambda x: F.leaky_relu(x, x.max().item()), "item"),
+        (lambda x: x.long() * max(x.sum(), 1), "which operand wins"),
+        (lambda x: x * datetime.datetime.now().second, "datetime.now"),
+        (lambda x: x * time.localtime().tm_sec, "localtime"),
         (lambda x: x.unfold(0, 2, 1).add_(1), "unfold"),
         (lambda x: (x[x[0].argmax()], x.zero_())[0] * 2, "clone it first"),
         (lambda x: x * torch.rand(4, generator=torch.Generator()), "generator"),
@@ -344,6 +352,91 @@ def test_checks_of_elements_hold_in_each_call():
         fused(x, -x.exp())
     with pytest.raises(TypeError, match="write would come first"):
         hf.fuse(lambda x: x.add_(function(x, 1.0)))(x)
+
+
+def test_numbers_that_depend_on_the_data():
+    def function(x, labels, step):
+        step += 1
+        low, count = x.min().item(), (x.argmax(1) == labels).sum().item()
+        scale = max((float(x.max()) - low) / 255, 1e-8)
+        zero = round(-low / scale)
+        codes = torch.clamp(torch.round(x / scale) + zero, 0, 255)
+        corrected = x.half().add(x.half(), alpha=1 / math.sqrt(1 - 0.9 ** step.item()))
+        means = x.sum() / max(labels.sum(), 1), x * (max(1e-3, x.norm()) * 0.5)
+        return codes, corrected, means, zero, count / len(x), count > 0, torch.tensor([low, 1]), x[count // 9]
+
+    fused, steps = hf.fuse(function), [torch.tensor(0.0, device=DEVICE) for _ in range(2)]
+    for top in 4, 1:
+        x, labels = randn(3, 4), randint(0, top, 3)
+        assert_same(fused(x, labels, steps[0]), function(x, labels, steps[1]))
+    with pytest.raises(ZeroDivisionError):
+        hf.fuse(lambda x: 1 / x.sum().item())(x * 0)
+
+
+def test_a_test_that_guards_an_error():
+    @hf.fuse
+    def function(x):
+        if x.isnan().any() or x.max().item() > 50:
+            raise ValueError("unfit")
+        return x * 2
+
+    x = randn(3)
+    assert_same(function(x), x * 2)
+    for wrong in x + 99, x * math.nan:
+        with pytest.raises(ValueError, match="own test"):
+            function(wrong)
+
+
+def test_integer_division_by_zero_raises_on_the_cpu():
+    x, y = torch.tensor([7, 8]), torch.tensor([2, 0])
+    assert_agrees(lambda x, y: ((x[y != 0] // y[y != 0]).sum(), x / y, x[:0] % 0), x, y)
+    for function, divisor in (lambda a, b: a // b, y), (lambda a, b: a.fmod(b), 0):
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            hf.fuse(function)(x, divisor)
+
+
+def test_is_cannot_see_a_traced_bool():
+    with pytest.raises(TypeError, match="is True"):
+        hf.fuse(lambda x: x * (x.any().item() is True))(randn(2))
+
+
+def test_a_tensor_shows_its_class():
+    def function(x, p):
+        return type(x) is torch.Tensor, [isinstance(each, torch.nn.Parameter) for each in (x, p, p * 2)]
+
+    with torch.no_grad():
+        assert_agrees(function, randn(2), torch.nn.Parameter(randn(2)))
+
+
+def test_a_cpu_scalar_beside_tensors_of_a_gpu(monkeypatch):
+    if DEVICE == "cpu":  # it then takes the same route
+        monkeypatch.setattr("hipfuse._torch.host_scalars.goes_along", lambda _, each: each.ndim == 0)
+
+    def function(step, x, state):
+        step += 1
+        return x * state["rate"] / (1 - 0.9**step), step, step * 2
+
+    (fused, traces), x, steps = counting(function), randn(3), [torch.tensor(0.0), torch.tensor(0.0)]
+    for rate in 2, 3, 4:
+        state = {"rate": torch.tensor(rate)}
+        assert_same(got := fused(steps[0], x, state), function(steps[1], x, state))
+        assert got[1] is steps[0]
+    assert len(traces) == 1
+
+
+def test_ddof_is_the_correction():
+    x = randn(5)
+    assert_same(hf.fuse(lambda x: x.var(ddof=2))(x), x.var(correction=2))
+
+
+def test_less_common_functions():
+    expressions = """
+        x[:, :, None] @ x[:, None]; torch.bmm(x[:, None], x[..., None]); torch.pdist(x); torch.pdist(x.T, 1)
+        torch.logcumsumexp(x * 99, 1); torch.special.log_ndtr(x.double() * 30)
+        torch.special.ndtri((x.double() * 9).sigmoid()); torch.bincount(i, minlength=5); i.bincount(x[0], 4)
+        F.fold(x, (3, 2), 2, padding=(0, 1)); F.affine_grid(x.view(4, 2, 3), (4, 1, 2, 3), False)
+    """
+    compare(expressions, x=randn(4, 6), i=randint(0, 4, 6))
 
 
 def test_random_draws_follow_manual_seed():

@@ -53,11 +53,16 @@ def _parts(value: Any, name: str) -> Iterator[tuple[Any, str]]:
 def first_array(named: list[tuple[Any, str]]) -> tuple[Library, Any, str]:
     """The array that lies least deep in the arguments decides the library and the device."""
     visited: set[int] = set()
+    guest = None  # it decides only if there is no other
     for _ in range(_DEEPEST_SEARCH):
         for value, name in named:
             if library := library_of(value):
-                return library, value, name
+                if not library.may_go_along(value):
+                    return guest if guest and guest[0] is not library else (library, value, name)
+                guest = guest or (library, value, name)
         unseen = {id(value): (value, name) for value, name in named if id(value) not in visited}
         visited.update(unseen)
         named = [part for value, name in unseen.values() for part in _parts(value, name)]
+    if guest:
+        return guest
     raise TypeError("a fused function needs at least one array among its arguments, to know where to run")

@@ -43,6 +43,7 @@ class Facts:
     stored: set[str] = field(default_factory=set)  # the globals, cells and attributes that it assigns
     updates_items: bool = False  # as in `counts[key] += 1`
     compares_identities: bool = False  # other than with a constant
+    is_with_bool: bool = False  # as in `flag is True`
     callees: set[int] = field(default_factory=set)  # the offsets of its own loads that are only called
 
     def add(self, other: "Facts") -> None:
@@ -50,6 +51,7 @@ class Facts:
         self.stored |= other.stored
         self.updates_items |= other.updates_items
         self.compares_identities |= other.compares_identities
+        self.is_with_bool |= other.is_with_bool
 
 
 _facts: weakref.WeakKeyDictionary[types.CodeType, Facts] = weakref.WeakKeyDictionary()
@@ -63,7 +65,7 @@ def facts_of(code: types.CodeType) -> Facts:
 
 def _read(code: types.CodeType) -> Facts:
     facts = Facts({*code.co_names, *(each for each in code.co_consts if isinstance(each, str))})
-    previous, last, callee = "", 0, None
+    previous, last, callee, loaded_bool = "", 0, None, False
     for instruction in dis.get_instructions(code):
         name, is_flagged = instruction.opname, bool((instruction.arg or 0) & 1)
         if name == "EXTENDED_ARG":
@@ -72,6 +74,8 @@ def _read(code: types.CodeType) -> Facts:
             facts.stored.add(instruction.argval)
         facts.updates_items |= name == "STORE_SUBSCR" and previous in ("SWAP", "ROT_THREE")
         facts.compares_identities |= name == "IS_OP" and previous != "LOAD_CONST"
+        facts.is_with_bool |= name == "IS_OP" and loaded_bool
+        loaded_bool = name == "LOAD_CONST" and type(instruction.argval) is bool
 
         # From Python 3.11 a flag marks the load that starts `a.b.c(...)`, or else the one that ends it.
         if name == "LOAD_ATTR" and callee is not None:

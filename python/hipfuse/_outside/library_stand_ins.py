@@ -1,10 +1,12 @@
 """Replacements for those functions of the standard library that must run again in each call."""
 
+import datetime
 import functools
 import math
 import os
 import random
 import time
+import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +14,14 @@ from hipfuse._host.numbers import Number, computed, is_number, pinned, plain
 from hipfuse._host.script import Node, Script
 
 _CLOCKS = {
-    id(getattr(time, name + unit)) for name in ("time", "perf_counter", "monotonic") for unit in ("", "_ns")
+    id(getattr(time, name + unit))
+    for name in ("time", "perf_counter", "monotonic", "process_time", "thread_time", "clock_gettime")
+    for unit in ("", "_ns")
 }
+_TODAY = frozenset({"now", "utcnow", "today"})
+# Each reads the clock unless it has so many arguments.
+_CALENDARS = {id(getattr(time, name)): 1 for name in ("localtime", "gmtime", "ctime", "asctime")}
+_CALENDARS[id(time.strftime)] = 2
 _STATE_METHODS = ("seed", "setstate", "getstate")
 
 
@@ -64,7 +72,47 @@ def random_method(script: Script, node: Node, name: str) -> Callable[..., Any]:
     return fresh_number(script, node, getattr(random.Random(0), name), f"random.{name}")
 
 
-def replacement(script: Script, value: Any) -> Any:
+def _unless_fresh(function: Callable[..., Any], name: str, needed: float) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if sum(each is not None for each in args) < needed:
+            raise TypeError(
+                f"{name}() would give the same value in every call of a fused function; "
+                "pass what it needs as an argument, or use time.time()"
+            )
+        return function(*args, **kwargs)
+
+    return call
+
+
+def _is_date_class(value: Any) -> bool:
+    return issubclass(type(value), type) and issubclass(value, datetime.date)
+
+
+class _DateClass:
+    """Stands for `date` or `datetime`, in a function that may ask it for the present."""
+
+    def __init__(self, real: type) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._real, name)
+        return _unless_fresh(found, f"{self._real.__name__}.{name}", math.inf) if name in _TODAY else found
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._real(*args, **kwargs)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, self._real)
+
+
+def replacement(script: Script, value: Any, names: set[str]) -> Any:
+    """`names` are those that the function's code mentions."""
+    if _is_date_class(value) and not _TODAY.isdisjoint(names):
+        return _DateClass(value)
+    if _is_date_class(getattr(value, "__self__", None)) and value.__name__ in _TODAY:
+        return getattr(_DateClass(value.__self__), value.__name__)
+    if id(value) in _CALENDARS or value is uuid.uuid1 or value is uuid.uuid4:
+        return _unless_fresh(value, value.__name__, _CALENDARS.get(id(value), math.inf))
     if getattr(value, "__self__", None) is math:
         return _on_the_host(value)
     if isinstance(getattr(value, "__self__", None), random.Random):

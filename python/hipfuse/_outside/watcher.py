@@ -230,6 +230,9 @@ class Watcher:
             )
 
     def _array(self, value: Any, node: Node, name: str, is_argument: bool) -> Any:
+        library = self.trace.library
+        if library.owns(value) and (guest := library.wrap_guest(self.trace, value, node)) is not None:
+            return guest
         if is_argument:
             self.check_library(value, name)
         if is_argument or self.trace.can_take(value):
@@ -269,7 +272,11 @@ class Watcher:
         if isinstance(value, types.ModuleType):
             return self.see(value, self.script.constant(value), value.__name__)
         replaced = self.trace.library.stand_in(value, self.script.constant(value), is_callee)
-        return library_stand_ins.replacement(self.script, value) if replaced is value else replaced
+        return (
+            library_stand_ins.replacement(self.script, value, self.facts.names)
+            if replaced is value
+            else replaced
+        )
 
     def release(self) -> None:
         self._seen, self._origins, self._copies, self._arrays, self.stores = {}, {}, [], [], []
@@ -311,6 +318,8 @@ class Watcher:
     def finish(self) -> list[Store]:
         """Adds the last checks, and gives all that the function assigned."""
         self._pins.finish()
+        if self.facts.is_with_bool and self.trace.python_bools:
+            raise TypeError("`is True` and `is False` cannot see a bool that depends on the data; use ==")
         if self.facts.compares_identities and len(self._arrays) > 1:
             arrays, nodes = zip(*self._arrays, strict=True)
             self.script.require_value(self.script.call(_identities, *nodes), _identities(*arrays))

@@ -7,9 +7,11 @@ import torch
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import Number, is_number, pinned, plain
-from hipfuse._torch import aten, memory, selections
-from hipfuse._torch.aten.operands import as_type, order_like, result_type, stored
+from hipfuse._host.script import Stage
+from hipfuse._torch import aten, memory, scalars, selections
+from hipfuse._torch.aten.operands import as_type, order_like, result_type, stored, term
 from hipfuse._torch.checks import checks_of, default_device, refuse_gradient
+from hipfuse._torch.scalars import Scalar
 from hipfuse._torch.values import Chosen, Extreme, Home, Least, Traced
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.subscripts import Selection
@@ -19,6 +21,8 @@ _TUPLES = {name: getattr(torch.return_types, name) for name in ("cummax", "cummi
 _TUPLES |= {"max": Extreme, "min": Least}
 _RESHAPING_IN_PLACE = {"squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_", "detach_"}
 _NEVER_AUTOCAST = {"add", "sub", "mul", "div", "neg", "_to_copy", "clone", "contiguous"}
+_DIVISIONS = {"floor_divide", "remainder", "fmod", "div", "divide"}
+BY_ZERO = "ZeroDivisionError"  # PyTorch's message
 
 
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
@@ -86,6 +90,8 @@ def check_borrowed() -> None:
 
 def array_of(value: Any, is_differentiable: bool = True) -> Any:
     """The Array for any kind of tensor. Anything else stays as it is."""
+    if type(value) is Scalar:
+        return value.array()
     if isinstance(value, Extreme):
         value = value.values
     if not isinstance(value, Traced):
@@ -101,14 +107,11 @@ def from_data(data: Any, dtype: Any = None) -> Array:
         array = array_of(data, False)
         return Array.new(stored(array, as_type(dtype or array.dtype)), order_like(array.shape, [array]))
     items = list(leaves(data))
-    if any(isinstance(each, Number | Traced) for each in items) or (
+    if any(isinstance(each, Number | Traced | Scalar) for each in items) or (
         len(items) == 1 and type(items[0]) in (int, float, bool)
     ):
         parts = mapped(array_of, data)
-        kinds = [
-            Array.new(ops.full([1], 0, each.dtype if isinstance(each, Array) else _type_of(each)))
-            for each in leaves(parts)
-        ]
+        kinds = [Array.new(ops.full([1], 0, _type_of(each))) for each in leaves(parts)]
         return Array.new(_nested(parts, as_type(dtype) if dtype else result_type(*kinds)))
     with memory.untraced():
         real = torch.tensor(data, dtype=dtype and memory.torch_type(as_type(dtype)), device="cpu")
@@ -118,6 +121,8 @@ def from_data(data: Any, dtype: Any = None) -> Array:
 
 
 def _type_of(number: Any) -> ops.DType:
+    if isinstance(number, Array):
+        return result_type(number)
     return (
         result_type(number) if number.__class__ in (bool, int, float, complex) else as_type(number.__class__)
     )
@@ -145,6 +150,8 @@ def _autocast_type(real: Callable[..., Any], args: Any, kwargs: Any) -> Any:
     """Its rules differ between devices and versions, so PyTorch is asked, with zeros."""
 
     def zeros(value: Any) -> Any:
+        if type(value) is Scalar:
+            return {"floating": 1.0, "signed": 1, "bool": True}[value._array.dtype.kind]
         if not isinstance(value, Traced | Extreme):
             return plain(value)
         return torch.zeros(ops.shown(value.shape), dtype=value.dtype, device=value.device)
@@ -176,7 +183,7 @@ def _under_autocast(
         return result
 
     def converted(each: Any) -> Any:
-        if isinstance(each, Array) and each.dtype.kind == "floating":
+        if isinstance(each, Array) and each.dtype.kind == "floating" and not each.is_weak:
             return Array.new(ops.convert(each.term, wanted), order_like(each.shape, [each]))
         return each
 
@@ -188,6 +195,25 @@ def _reshape_in_place(name: str, tensor: Any, arrays: tuple[Any, ...], options: 
         raise ops.lacking(f"{name} of an argument; use {name[:-1]}")
     tensor._array = aten.lower(name[:-1], arrays, options)
     return tensor
+
+
+def _check_divisor(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """On the CPU alone, PyTorch raises for an integer that is divided by zero."""
+    name = name.removesuffix("_")
+    if name not in _DIVISIONS or (name.startswith("div") and kwargs.get("rounding_mode") is None):
+        return
+    pair = [*args, *(kwargs[key] for key in ("input", "other") if key in kwargs)]
+    chosen = [each._hipfuse_selection for each in pair if isinstance(each, Chosen)]
+    pair = [Array.new(each._hipfuse_selection.values) if isinstance(each, Chosen) else each for each in pair]
+    if len(pair) != 2 or not (dtype := result_type(*pair)).is_integer:
+        return
+    is_fresh = isinstance(pair[1], Number) and pair[1].node.stage > Stage.SIZED
+    if is_number(pair[1]) and not is_fresh and pair[1] != 0:
+        return
+    if any(isinstance(each, Array) and 0 in ops.shown(each.shape) for each in pair):
+        return
+    is_zero = ops.equal(term(pair[1], dtype), 0)
+    current_trace().fail_if(is_zero & chosen[0].mask if chosen else is_zero, RuntimeError, BY_ZERO)
 
 
 def call(name: str, real: Callable[..., Any] | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -207,9 +233,18 @@ def call(name: str, real: Callable[..., Any] | None, args: tuple[Any, ...], kwar
     given, home = (args, kwargs), home_of((args, kwargs), kwargs.get("device"))
     is_differentiable = name not in aten.NO_GRADIENT
     takes_form = name.endswith("_as")  # of its second operand
-    arrays = mapped(
-        lambda each: array_of(each, is_differentiable and not (takes_form and each is not args[0])), given
-    )
+
+    def operand(each: Any) -> Any:
+        if type(each) is Scalar:
+            return each
+        return array_of(each, is_differentiable and not (takes_form and each is not args[0]))
+
+    arrays = mapped(operand, given)
+    if any(type(each) is Scalar for each in leaves(arrays)):
+        numbers = scalars.as_operands(name, list(leaves(arrays)))
+        arrays = mapped(lambda each: numbers.get(id(each), each), arrays)
+    if current_trace().example.device.type == "cpu":
+        _check_divisor(name, *arrays)
     if any(isinstance(each, Chosen) for each in leaves(arrays)):
         result = selections.lower(name, *arrays)
         return result if isinstance(result, Chosen) else wrapped(result, home)
@@ -231,7 +266,7 @@ def entries_of(key: Any) -> list[Any]:
         )
 
     def entry(each: Any) -> Any:
-        if isinstance(each, torch.Tensor | Extreme):
+        if isinstance(each, torch.Tensor | Extreme | Scalar):
             return array_of(each, False)
         if isinstance(each, list | tuple | range) or (hasattr(each, "__array__") and not is_number(each)):
             return from_data(each, None if len(each) else torch.int64)

@@ -13,8 +13,9 @@ from hipfuse._host.numbers import is_number
 from hipfuse._host.script import Node, Script
 from hipfuse._host.sizes import Shape
 from hipfuse._ops import DType, Term
-from hipfuse._torch import checks, dispatch, generators, intercepts, memory
+from hipfuse._torch import checks, dispatch, generators, host_scalars, intercepts, memory
 from hipfuse._torch.aten import copied_views, operands
+from hipfuse._torch.scalars import Scalar
 from hipfuse._torch.values import Chosen, Extreme, Home, Source, Traced
 from hipfuse._tracing import steps
 from hipfuse._tracing.arrays import Array
@@ -81,6 +82,7 @@ class PyTorch(Library):
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
         with checks.checks_of(trace).function_running(), intercepts.Mode().pushed():
             body()
+        host_scalars.write_back(trace)
         dispatch.check_borrowed()
         copied_views.check_writes()
 
@@ -93,8 +95,16 @@ class PyTorch(Library):
         made._source = Source(real, node)
         return made
 
+    def may_go_along(self, array: Any) -> bool:
+        return host_scalars.is_one(array)
+
+    def wrap_guest(self, trace: Trace, real: Any, node: Node) -> Any:
+        if not host_scalars.goes_along(trace, real):
+            return None
+        return self.wrap_input(host_scalars.read(trace, real, node), real, node, False)
+
     def unwrap(self, value: object) -> Array | None:
-        return value._array if type(value) is Traced else None
+        return value._array if type(value) is Traced or type(value) is Scalar else None
 
     def _true_view(self, copy: copied_views.Copy, array: Array) -> Node:
         trace, node = current_trace(), copy.base.storage.source
@@ -117,6 +127,14 @@ class PyTorch(Library):
 
     def deliver(self, script: Script, value: Any, node: Node) -> Node:
         trace, storage = current_trace(), value._array.storage
+        if type(value) is Scalar:
+            value.array()
+            return script.make(torch.Tensor.item, node)
+        if source := host_scalars.sources(trace).get(storage):
+            node = source.node
+            for step in value._array.steps:
+                node = self.host_view(script, node, step)
+            return node if value._source else script.make(torch.Tensor.detach, node)
         if value._source:
             return node
         if (copy := copied_views.copies().get(storage)) and copy.base.storage.source:
@@ -156,7 +174,7 @@ class PyTorch(Library):
         return value if is_number(value) else self.array_of(value)
 
     def array_of(self, value: Any) -> Array:
-        if isinstance(value, Traced | Extreme):
+        if isinstance(value, Traced | Extreme | Scalar):
             found: Array = dispatch.array_of(value)
             return found
         return super().array_of(value)

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+import types
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
@@ -9,7 +10,8 @@ import torch
 
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import is_number
-from hipfuse._torch import assertions, aten, dispatch, intercepts, memory
+from hipfuse._outside.code import passing_truth
+from hipfuse._torch import assertions, aten, dispatch, intercepts, memory, scalars
 from hipfuse._torch.aten import indexing
 from hipfuse._torch.aten.operands import as_type, order_for, suggested_order
 from hipfuse._torch.checks import checks_of, refuse_gradient
@@ -49,7 +51,7 @@ def _operator(special: str, name: str, is_reflected: bool = False) -> Callable[[
         return getattr(torch.Tensor, special)(*operands[:: -1 if is_reflected else 1])
 
     def operate(self: Any, other: Any) -> Any:
-        if not (is_number(other) or isinstance(other, torch.Tensor | Chosen | Extreme)):
+        if not (is_number(other) or isinstance(other, torch.Tensor | Chosen | Extreme | scalars.Scalar)):
             return NotImplemented
         return dispatch.call(name, real, (other, self) if is_reflected else (self, other), {})
 
@@ -61,6 +63,21 @@ def _refusing(name: str) -> Callable[..., NoReturn]:
         raise intercepts.refuse_elements(name.strip("_") + "()")
 
     return refuse
+
+
+def _truth(value: Any, frame: types.FrameType) -> bool:
+    """A test that only guards an error is taken to pass, and each call checks that it did."""
+    array, asserted = dispatch.array_of(value, False), assertions.asserted_truth(frame)
+    wanted = passing_truth(frame) if asserted is None else asserted
+    if wanted is None or any(each != 1 for each in array.shape):
+        raise intercepts.refuse_elements("bool()")
+    current_trace().python_bools.pop(id(value), None)
+    truth = ops.cast(array.term, ops.bool)
+    if asserted is None:
+        assertions.require(truth if wanted else ~truth, ValueError, "the data failed the function's own test")
+    else:
+        assertions.require(truth if wanted else ~truth, AssertionError, "an assert failed")
+    return wanted
 
 
 class _Conversions:
@@ -228,12 +245,20 @@ class _Members:
         return intercepts.intercept(torch.tensor, (data, dtype or self.dtype, device or self.device), {})
 
     def __bool__(self) -> bool:
-        wanted = assertions.asserted_truth(sys._getframe(1))
-        if wanted is None or any(each != 1 for each in self._array.shape):
-            raise intercepts.refuse_elements("bool()")
-        truth = ops.cast(dispatch.array_of(self, False).term, ops.bool)
-        assertions.require(truth if wanted else ~truth, AssertionError, "an assert failed")
-        return wanted
+        return _truth(self, sys._getframe(1))
+
+    def item(self) -> Any:
+        return scalars.item(dispatch.array_of(self, False))
+
+    @staticmethod
+    def _hipfuse_builtin(function: Any, *args: Any) -> Any:
+        if function in (len, any, all):
+            return NotImplemented
+        is_differentiable = function in (max, min)
+        arrays = (
+            dispatch.array_of(each, is_differentiable) if isinstance(each, Traced) else each for each in args
+        )
+        return scalars.apply(function, *arrays)
 
     def __len__(self) -> int:
         if not self._array.ndim:
@@ -311,10 +336,15 @@ def install() -> None:
         (Traced, methods | operators | _members_of(_Members)),
         (Chosen, methods | operators | refusals),
         (Extreme, pair),
+        (
+            scalars.Scalar,
+            {"__bool__": _Members.__bool__, "_hipfuse_builtin": vars(_Members)["_hipfuse_builtin"]},
+        ),
     ]:
         for name, member in members.items():
             setattr(kind, name, member)
 
 
 def names() -> list[str]:
-    return [name for name in vars(Traced) if not name.startswith("_") and name not in _NEED_ELEMENTS.split()]
+    refused = set(_NEED_ELEMENTS.split()) - {"item"}
+    return [name for name in vars(Traced) if not name.startswith("_") and name not in refused]

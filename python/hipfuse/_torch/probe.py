@@ -146,6 +146,9 @@ class Probe(PyTorch):
                     "way to use one view of a tensor after writing another while PyTorch traces the call"
                 )
 
+    def wrap_guest(self, trace: Trace, real: Any, node: Node) -> Any:
+        return None  # a fake tensor has no number to read
+
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         return id
 

@@ -15,6 +15,7 @@ from hipfuse import _native
 from hipfuse import _ops as ops
 from hipfuse._calls.fused import Fused
 from hipfuse._torch import checks, flat_calls
+from hipfuse._torch.dispatch import BY_ZERO
 from hipfuse._torch.probe import QUERIES, Handle, Probe, map_handles
 from hipfuse._torch.reach import reach_of
 from hipfuse._tracing.arrays import Array
@@ -81,7 +82,8 @@ def call_carrying(
         raise ops.lacking(
             "way to record a function that assigns outside itself, or draws numbers on the host"
         )
-    if checks.checks_of(probe.trace).asserts:
+    # A division by zero goes unchecked, as it does on a GPU.
+    if checks.checks_of(probe.trace).asserts or any(each.message != BY_ZERO for each in probe.trace.checks):
         raise ops.lacking("way to record a check of a tensor's elements")
     read = [each for each in probe.trace.inputs if not any(each is other for other in probe.written)]
     log = [entry for entry in probe.builder.log if entry[0] not in (*QUERIES, "input", "output")]

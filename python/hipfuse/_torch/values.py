@@ -28,8 +28,13 @@ class Traced(torch.Tensor):  # type: ignore[misc]
     """A true tensor, though without memory, so that PyTorch's own code can take it."""
 
     _array: Array = None  # type: ignore[assignment]
-    _home: Home
+    _home: Home = Home(None)
     _source: Source | None = None
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        own = type(self._source.real) if self._source else torch.Tensor
+        return own if issubclass(own, torch.nn.Parameter) else self._home.kind
 
     @staticmethod
     def _of(array: Array, home: Home) -> "Traced":

@@ -114,6 +114,14 @@ class Library(ABC):
     def wrap_input(self, array: Array, real: Any, node: Node, is_argument: bool) -> Any:
         return self.wrap(array)
 
+    def may_go_along(self, array: Any) -> bool:
+        """Whether the library takes it beside arrays of another device."""
+        return False
+
+    def wrap_guest(self, trace: Trace, real: Any, node: Node) -> Any:
+        """The stand-in for such an array, if the call is on another device. Otherwise None."""
+        return None
+
     @abstractmethod
     def unwrap(self, value: object) -> Array | None:
         """The reverse of `wrap`. None for anything else."""

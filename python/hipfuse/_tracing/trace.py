@@ -80,6 +80,7 @@ class Trace:
         self.graph.varying_literals = history.varying_literals
         self.inputs: list[Input] = []
         self.checks: list[Check] = []
+        self.python_bools: dict[int, object] = {}  # by id: stand-ins that were not tested for truth
         self.strides_vary = False
         self.notes: dict[object, Any] = {}  # for the front end
         self.see_function: Callable[[Any], Any] = lambda function: function  # has what it reads watched

@@ -14,6 +14,7 @@ from hipfuse._torch.aten.table import NO_GRADIENT, lowers
 from hipfuse._tracing import subscripts
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.subscripts import Selection
+from hipfuse._tracing.trace import current_trace
 
 _COMBINERS = {
     "add": "add",
@@ -277,3 +278,18 @@ def histc(x: Array, bins: int = 100, min: Any = 0, max: Any = 0) -> Term:
     at = ops.minimum(ops.cast((t - low) * bins / (high - low), ops.int64), bins - 1)
     at = ops.where((t >= low) & (t <= high), at, -1)
     return ops.cast(ops.scatter(ops.full([bins], 0, ops.int64), at, 1, 0, "add", "skip"), x.dtype)
+
+
+@lowers("bincount", NO_GRADIENT)
+def bincount(x: Array, weights: Array | None = None, minlength: Any = 0) -> Term:
+    if x.ndim != 1 or not x.dtype.is_integer:
+        raise RuntimeError("bincount only supports 1-d non-negative integral inputs")
+    if minlength == 0:
+        raise ops.lacking("bincount without minlength, since its shape depends on the data")
+    at, count = ops.cast(x.term, ops.int64), ops.as_dim(minlength)
+    message = "bincount in a fused function needs every element to be from 0 to minlength - 1"
+    current_trace().fail_if((at < 0) | (at >= count), RuntimeError, message)
+    if weights is None:
+        return ops.scatter(ops.full([count], 0, ops.int64), at, 1, 0, "add", "skip")
+    dtype = ops.float32 if weights.dtype is ops.float32 else ops.float64
+    return ops.scatter(ops.full([count], 0, dtype), at, term(weights, dtype), 0, "add", "skip")

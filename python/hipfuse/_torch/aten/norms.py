@@ -135,3 +135,17 @@ def cdist(x: Array, other: Array, p: Any = 2, compute_mode: Any = None) -> Term:
 def renorm(x: Array, p: Any, dim: int, maxnorm: Any) -> Term:
     size = norm_of(x.term, p, [axis for axis in range(x.ndim) if axis != axis_of(dim, x.ndim)], True)
     return x.term * ops.where(size > maxnorm, maxnorm / (size + 1e-7), 1)
+
+
+@lowers("pdist")
+def pdist(x: Array, p: Any = 2.0) -> Term:
+    if x.ndim != 2:
+        raise RuntimeError(f"pdist only supports 2D tensors, got: {x.ndim}D")
+    t, rows = needs_floats("pdist", x), int(x.shape[0])
+    count = rows * (rows - 1) // 2
+    # Counted from the last pair, the rows have 1, 2, 3 and so on pairs.
+    back = count - 1 - ops.iota([count], 0, ops.int64)
+    later = ops.cast((ops.sqrt(ops.convert(back, ops.float64) * 8 + 1) - 1) / 2, ops.int64)
+    first, second = rows - 2 - later, rows - 1 - (back - later * (later + 1) // 2)
+    gaps = ops.index(t, [first], 0, "skip") - ops.index(t, [second], 0, "skip")
+    return norm_of(gaps, p, [1], False)

@@ -13,6 +13,7 @@ from hipfuse._torch.aten.copied_views import copied_view
 from hipfuse._torch.aten.operands import arranged, inexact, promoted, result_type, stored, term
 from hipfuse._torch.aten.table import NO_GRADIENT, POINTWISE, lowers
 from hipfuse._tracing.arrays import Array
+from hipfuse._tracing.trace import current_trace
 
 
 def _unary(names: str, function: Callable[[Term], Term], floating: bool = False) -> None:
@@ -77,7 +78,8 @@ def is_literal(value: Any, literal: float) -> bool:
 
 
 def _scaled(x: Term, factor: Any) -> Term:
-    if not x.dtype.is_inexact and isinstance(factor, float):
+    is_float = factor.dtype.is_inexact if isinstance(factor, Array) else isinstance(factor, float)
+    if not x.dtype.is_inexact and is_float:
         raise RuntimeError("a tensor of integers cannot take a floating alpha or value")
     return x if is_literal(factor, 1) else x * term(factor, x.dtype)
 
@@ -131,6 +133,10 @@ def power(x: Any, exponent: Any) -> Term:
     base, times = promoted(x, exponent)
     if base.dtype.is_integer and is_number(exponent) and exponent < 0:
         raise RuntimeError("integers to negative integer powers are not allowed")
+    if base.dtype.is_integer and isinstance(exponent, Array) and exponent.is_weak:
+        current_trace().fail_if(
+            times < 0, RuntimeError, "integers to negative integer powers are not allowed"
+        )
     if is_literal(exponent, 0.5) or is_literal(exponent, -0.5):
         return ops.sqrt(base) if exponent > 0 else ops.rsqrt(base)
     return ops.pow(base, times)

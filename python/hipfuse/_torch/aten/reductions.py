@@ -188,11 +188,26 @@ def dot(x: Array, other: Array) -> Term:
 lowers("vdot")(lambda x, other: dot(Array.new(ops.conj(x.term)), other))
 
 
-@lowers("matmul mv")
+def _thin_product(x: Array, other: Array) -> Term:
+    """Of matrices that are one row or one column, or an outer product."""
+    if min(x.ndim, other.ndim) < 2 or not any(
+        ops.hint(each) == 1 for each in (*x.shape[-2:], other.shape[-1])
+    ):
+        raise ops.no_matrix_product("matmul")
+    if x.shape[-1] != other.shape[-2]:
+        raise RuntimeError(
+            f"the shapes {ops.shown(x.shape)} and {ops.shown(other.shape)} cannot be multiplied"
+        )
+    a, b = promoted(x, other)
+    product = ops.expand_dims(a, a.ndim) * ops.expand_dims(b, b.ndim - 2)
+    return ops.sum(product, [product.ndim - 2])
+
+
+@lowers("matmul mv bmm")
 def matmul(x: Array, other: Array) -> Term:
     """With a vector on one side, it is a sum along one axis."""
     if min(x.ndim, other.ndim) != 1:
-        raise ops.no_matrix_product("matmul")
+        return _thin_product(x, other)
     a, b = promoted(x, other)
     axis = max(other.ndim - 2, 0)
     if x.shape[-1] != other.shape[axis]:
@@ -254,3 +269,15 @@ def einsum(equation: str, operands: Sequence[Array], path: Any = None) -> Term:
 def trace(x: Array) -> Term:
     on_diagonal = ops.equal(ops.iota(x.shape, 0), ops.iota(x.shape, 1))
     return ops.sum(ops.where(on_diagonal, ops.convert(x.term, sum_type(x.dtype)), 0), [0, 1])
+
+
+@lowers("logcumsumexp")
+def logcumsumexp(x: Array, dim: int) -> Term:
+    """By doubling, since no one shift keeps every prefix from overflowing or vanishing."""
+    total, axis, reach = needs_floats("logcumsumexp", x), axis_of(dim, x.ndim), 1
+    while x.ndim and reach < x.shape[axis]:
+        at = ops.iota([x.shape[axis]], 0, ops.int64)
+        earlier = ops.index(total, [ops.maximum(at - reach, 0)], axis, "skip")
+        total = ops.where(ops.along(at >= reach, axis, x.ndim), ops.logaddexp(total, earlier), total)
+        reach *= 2
+    return total

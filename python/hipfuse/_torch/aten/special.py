@@ -82,3 +82,26 @@ def erfinv(y: Term) -> Term:
         error = ops.where(size < 0.5, ops.erf(x) - size, (1 - size) - ops.erfc(x))
         x = x - error / (ops.exp(-x * x) * (2 / math.sqrt(math.pi)) + x * error)
     return ops.copysign(ops.where(ops.equal(size, 1), math.inf, x), y)
+
+
+@_in_float64("special_ndtri")
+def ndtri(p: Term) -> Term:
+    """Halley's method on the logarithm of the nearer tail, from Hastings's estimate."""
+    tail = ops.minimum(p, 1 - p)
+    t = ops.sqrt(-2 * ops.log(tail))
+    x = (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t)) - t
+    for _ in range(3):
+        log_cdf = log_ndtr(x)
+        slope, error = ops.exp(-x * x / 2 - math.log(2 * math.pi) / 2 - log_cdf), log_cdf - ops.log(tail)
+        x = x - error / (slope + error * (x + slope) / 2)
+    x = ops.where(ops.equal(tail, 0), -math.inf, x)
+    return ops.where(tail > 0.25, erfinv(2 * p - 1) * math.sqrt(2), ops.where(p > 0.5, -x, x))
+
+
+@_in_float64("special_log_ndtr")
+def log_ndtr(x: Term) -> Term:
+    """Far to the left, where erfc would vanish, by its asymptotic series."""
+    tail = ops.erfc(abs(x) * math.sqrt(0.5)) / 2
+    series = _series([-1, 3, -15, 105, -945, 10395], 1 / (x * x))
+    far = -x * x / 2 - ops.log(-x) - math.log(2 * math.pi) / 2 + ops.log1p(series)
+    return ops.where(x > 0, ops.log1p(-tail), ops.where(x < -30, far, ops.log(tail)))

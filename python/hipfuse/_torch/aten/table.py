@@ -15,7 +15,7 @@ LOWERINGS: dict[str, Callable[..., Any]] = {}
 POINTWISE: set[str] = set()  # their Terms take the operands' memory order
 NO_GRADIENT: set[str] = set()  # no gradient flows through them
 
-_SYNONYMS = {"axis": "dim", "keepdims": "keepdim", "x2": "other"}
+_SYNONYMS = {"axis": "dim", "keepdims": "keepdim", "x2": "other", "ddof": "correction"}
 _FIRST = ("condition", "input", "self", "x", "a", "x1")
 _PLACEMENT = ("device", "layout", "pin_memory", "non_blocking", "requires_grad")
 
