@@ -153,6 +153,23 @@ def test_a_module_is_never_stale():
             assert_same((fused(x), dict(ours.state_dict())), (theirs(x), dict(theirs.state_dict())))
 
 
+def test_optimisers_and_distributions_are_never_stale():
+    optimiser = torch.optim.SGD([torch.nn.Parameter(randn(3))], lr=0.1)
+    schedule = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.5)
+    prior, coin = torch.distributions.Normal(randn(3), 1.0), torch.distributions.Bernoulli(randn(3).sigmoid())
+
+    def function(x):
+        rates = optimiser.param_groups[0]["lr"] + schedule.get_last_lr()[0]
+        apart = torch.distributions.kl_divergence(torch.distributions.Normal(x, 2.0), prior)
+        return x * rates + schedule.last_epoch + prior.log_prob(x) + coin.logits + apart
+
+    fused = hf.fuse(function)
+    for _ in range(3):
+        assert_agrees(function, randn(3), fused=fused)
+        optimiser.step(), schedule.step()
+        prior.loc = randn(3)
+
+
 def test_an_optimiser_that_reads_grad():
     @torch.no_grad()
     def step(params, lr):

@@ -22,6 +22,17 @@ _LIBRARIES = frozenset(
 )
 
 
+# Their objects hold settings and tensors that the user changes, such as a learning rate.
+STATEFUL = (
+    "torch.nn",
+    "torch.optim",
+    "torch.distributions",
+    "torch.ao",
+    "torch.amp.grad_scaler",
+    "torch.cuda.amp.grad_scaler",
+)
+
+
 def is_library(module: object) -> bool:
     """Whether a module, by its name, is one whose globals are taken never to change."""
     if not isinstance(module, str) or (top := module.partition(".")[0]) not in _LIBRARIES:

@@ -12,7 +12,7 @@ from typing import Any
 
 from hipfuse._host.numbers import is_number
 from hipfuse._host.script import Node, Script
-from hipfuse._outside.code import Facts, facts_of, is_empty, is_library
+from hipfuse._outside.code import STATEFUL, Facts, facts_of, is_empty, is_library
 
 Snapshot = Callable[[Any], Callable[[Any], object] | None]
 
@@ -92,6 +92,8 @@ class Pins:
         elif not is_library(kind.__module__) or kind is types.SimpleNamespace:
             self._holders.append((value, set()))
             self._visit(kind)
+        elif kind.__module__.startswith(STATEFUL):  # its own code may read any attribute
+            self._visit(getattr(value, "__dict__", None))
         elif wrapped := getattr(value, "__wrapped__", None) or getattr(value, "pyfunc", None):
             self._visit(wrapped)
         elif holds_arrays(value):

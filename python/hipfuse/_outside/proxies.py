@@ -59,6 +59,12 @@ class Watched:
         declared = self._declared(name)
         if isinstance(declared, property) and isinstance(declared.fget, types.FunctionType):
             return self._run(declared.fget)
+        if type(declared).__name__ == "lazy_property" and name not in vars(self.value):
+            # PyTorch's. On the real object it would leave a traced value behind.
+            members = self.script.attribute(self.node, "__dict__")
+            self.script.require_is(self.script.call(operator.contains, members, name), False)
+            self.set_attribute(name, self._run(declared.wrapped))
+            return self.attributes[name]
         if not hasattr(self.value, name):
             self.script.require_is(self.script.call(hasattr, self.node, name), False)
         found = getattr(self.value, name)

@@ -19,7 +19,7 @@ import numpy as np
 from hipfuse._host.numbers import Number, is_number, plain
 from hipfuse._host.script import Node
 from hipfuse._outside import library_stand_ins
-from hipfuse._outside.code import Facts, facts_of, is_library
+from hipfuse._outside.code import STATEFUL, Facts, facts_of, is_library
 from hipfuse._outside.functions import Copier
 from hipfuse._outside.pins import Pins, holds_arrays
 from hipfuse._outside.proxies import Watched, watched_by
@@ -209,7 +209,7 @@ class Watcher:
         return (
             isinstance(value, (*_HOLDERS, random.Random))
             or not is_library(module)
-            or module.startswith("torch.nn")
+            or module.startswith(STATEFUL)
         )
 
     def _is_users(self, function: Any) -> bool:

@@ -1,11 +1,26 @@
 """The front end for PyTorch."""
 
+from typing import Any
+
 import torch
+from torch.distributions import Distribution
 
 from hipfuse import _torch_operators  # noqa: F401
+from hipfuse._outside.proxies import Proxy
 from hipfuse._torch import aten, methods
 from hipfuse._torch.library import PyTorch
 
+
+def _divergence(p: Any, q: Any) -> Any:
+    """PyTorch picks the formula by `type`, which does not see through a stand-in."""
+    formula = torch.distributions.kl._dispatch_kl(p.__class__, q.__class__)
+    if formula is NotImplemented:
+        raise NotImplementedError(f"no KL divergence of {p.__class__.__name__} and {q.__class__.__name__}")
+    return formula(p, q)
+
+
+for _pair in (Proxy, Proxy), (Proxy, Distribution), (Distribution, Proxy):
+    torch.distributions.register_kl(*_pair)(_divergence)
 methods.install()
 LIBRARY = PyTorch()
 

@@ -37,7 +37,7 @@ _HARMLESS_MEMBERS |= {
 # What a function may ask about the modes. Each later call must get the same answer.
 _READERS = """get_default_dtype get_default_device is_grad_enabled is_inference_mode_enabled
 is_autocast_enabled get_autocast_dtype get_autocast_gpu_dtype get_autocast_cpu_dtype
-is_autocast_cpu_enabled are_deterministic_algorithms_enabled"""
+is_autocast_cpu_enabled are_deterministic_algorithms_enabled get_num_threads get_float32_matmul_precision"""
 STATE_READERS = {getattr(torch, name) for name in _READERS.split() if hasattr(torch, name)}
 
 

@@ -16,6 +16,7 @@ from hipfuse._host.script import Node, Stage
 from hipfuse._host.sizes import Size, extent_of
 from hipfuse._torch import checks, flat_calls, memory
 from hipfuse._torch.library import PyTorch
+from hipfuse._torch.scalars import Scalar
 from hipfuse._torch.values import Traced
 from hipfuse._tracing import steps
 from hipfuse._tracing.arrays import Array
@@ -101,6 +102,8 @@ class Probe(PyTorch):
             given = [next(rest) if isinstance(each, torch.Tensor) else each for each in leaves]
             self.arguments = given
             self.results, self._structure = flat_calls.traced_call(fused, spec, given, objects)
+            if any(type(each) is Scalar for each in self.results):
+                raise ops.lacking("way to return the number of item() while PyTorch traces the call")
             self.new = flat_calls.new_arrays(self.results)
             self.form = flat_calls.form_of(self.results, given)
             self.terms = [each.term for each in self.new.values()]
