@@ -15,6 +15,10 @@ struct NativeFloat {
     static HF_FN Pack<Storage> encode(Value x) { return bit_cast<Pack<Storage>>(x); }
     template <class X>
     static HF_FN Value from(X x) {
+#ifdef HF_NVIDIA
+        // ptxas folds what is done to a truth value in double into a choice, and drops a zero's sign there.
+        if constexpr (sizeof(Element) == 8 && !math::is_floating<X>) x = math::disguised(x);
+#endif
         return math::convert<Value>(x);
     }
     /// Of up to 16 bits. Two additions, since a GPU converts integers at an eighth of the rate at which it

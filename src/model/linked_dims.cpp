@@ -16,7 +16,8 @@ Extents free_extents(Symbols& symbols, const Dims& dims) {
 Extents carried_extents(const Symbols& symbols, const Extents& source, const Dims& dims) {
     Extents extents(dims.begin(), dims.end());
     const Dims from = hints_of(symbols, source);
-    const auto carry = [&](auto own, auto end, auto wanted, auto wanted_end, auto extent, auto carried) {
+    const auto carry = [&](auto own, const auto& end, auto wanted, const auto& wanted_end, auto extent,
+                           auto carried) {
         // Walks in from one end, up to a -1.
         for (std::int64_t left = 1, filled = 1;
              own != end && wanted != wanted_end && *wanted > 0 && *own > 0;) {

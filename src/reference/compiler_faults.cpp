@@ -78,6 +78,7 @@ Case dropped_sign_of_zero() {
         const auto truth = [&] { return graph.apply(M::CMP_LT, {graph.fresh(type), graph.fresh(type)}); };
         graph.output(graph.negated(T::BOOLEAN));
         graph.output(graph.apply(M::NEG, {truth()}));
+        graph.output(graph.apply(M::NEG, {graph.apply(M::LOGICAL_AND, {truth(), graph.fresh(type)})}));
         graph.output(graph.apply(M::CEIL, {truth()}));
         graph.output(graph.apply(M::MUL, {truth(), graph.number(-1, type)}));
         graph.output(graph.apply(M::SUB, {graph.number(-0.0L, type), truth()}));

@@ -302,3 +302,9 @@ def test_a_list_that_is_copied_and_grows_is_not_stale():
     seen = [1.0]
     fused = hf.fuse(lambda x: (x * sum(seen.copy()), seen.append(4.0))[0])
     assert [fused(np.ones(1))[0] for _ in range(3)] == [1, 5, 9]
+
+
+@pytest.mark.parametrize("truth", [lambda x: x.any().item(), lambda x: np.allclose(x, 1)])
+def test_a_bool_from_the_data_is_not_compared_by_identity(truth):
+    with pytest.raises(TypeError, match="`is True`"):
+        hf.fuse(lambda x: x * (truth(x) is True))(np.ones(3))

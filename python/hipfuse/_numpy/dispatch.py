@@ -322,6 +322,7 @@ class Call:
         traced = Traced(result, self.front.kind, is_scalar)
         if self.front.has_scalars and self.name in ("allclose", "array_equal"):
             traced._python_type = bool
+            current_trace().python_bools[id(traced)] = traced
         return traced
 
     def _on_selection(self, function: Callable[..., Any] | None) -> Any:

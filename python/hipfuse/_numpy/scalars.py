@@ -60,6 +60,8 @@ def _python_number(x: Term) -> Traced:
     made = Traced(Array.new(x), library.kind, True)
     made._python_type = {"bool": bool, "signed": int, "floating": float}[x.dtype.kind]
     made._array.is_weak = True
+    if made._python_type is bool:
+        current_trace().python_bools[id(made)] = made
     return made
 
 

@@ -319,6 +319,7 @@ class Traced(Operators):
             ~holds if truth else holds, ValueError, f"the data failed the function's own test ({line})"
         )
         trace.notes[passing_truth] = line
+        trace.python_bools.pop(id(self), None)
         return truth
 
     def item(self, *at: Any) -> Any:
