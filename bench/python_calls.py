@@ -38,11 +38,11 @@ def scale_shift(x: Any, scale: Any, shift: Any) -> Any:
     return x * scale + shift
 
 
-# PyTorch's form, hipfuse's, and the arguments' shapes.
-GRAPHS: dict[str, tuple[Callable[..., Any], hf.Fused, list[tuple[int, ...]]]] = {
-    "softmax": (softmax, hf.softmax, [(8, 1024)]),
-    "rms_norm": (rms_norm, hf.rms_norm, [(1, 4096), (4096,)]),
-    "scale_shift": (scale_shift, hf.fuse(scale_shift), [(8, 1024), (1024,), (1024,)]),
+# Each function, and its arguments' shapes.
+GRAPHS: dict[str, tuple[Callable[..., Any], list[tuple[int, ...]]]] = {
+    "softmax": (softmax, [(8, 1024)]),
+    "rms_norm": (rms_norm, [(1, 4096), (4096,)]),
+    "scale_shift": (scale_shift, [(8, 1024), (1024,), (1024,)]),
 }
 
 
@@ -58,12 +58,12 @@ def seconds_per_call(function: Callable[..., Any], arguments: list[Any], calls: 
 
 def measure(contender: str, device: str) -> dict[str, dict[str, float]]:
     figures = {}
-    for name, (plain, fused, shapes) in GRAPHS.items():
+    for name, (plain, shapes) in GRAPHS.items():
         arguments = [torch.randn(shape, device=device).bfloat16() for shape in shapes]
         expected = plain(*(each.float() for each in arguments))
-        function = (
-            fused if contender == "hipfuse" else plain if contender == "eager" else torch.compile(plain)
-        )
+        function = plain
+        if contender != "eager":
+            function = hf.fuse(plain) if contender == "hipfuse" else torch.compile(plain)
         first = seconds_per_call(function, arguments, 1)
         torch.testing.assert_close(function(*arguments).float(), expected, rtol=0.05, atol=0.03)
         later = statistics.median(seconds_per_call(function, arguments, 2000) for _ in range(9))
