@@ -60,7 +60,8 @@ void ShapeClassifier::note_uses() {
     for (const NodeSpec& node : graph_.nodes) {
         const Extents row = row_of(graph_, node);
         for (const Extent& length : row) note(length, &Use::is_reduced);
-        if (!row.empty() || std::ranges::any_of(node.inputs, [&](int id) { return is_after_reduction[id]; })) {
+        if (!row.empty() ||
+            std::ranges::any_of(node.inputs, [&](int id) { return is_after_reduction[id]; })) {
             is_after_reduction[node.output] = true;
             for (const Extent& length : graph_.tensors[node.output].extents)
                 note(length, &Use::follows_reduction);
