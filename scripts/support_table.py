@@ -8,8 +8,8 @@ from hipfuse import _jax, _numpy, _torch
 INTRODUCTION = """\
 # What a fused function may call
 
-`scripts/support_table.py` makes this page from the code. Operators, subscripts and assignment to them work in every
-library. Any other call on a traced array is an error that names it.
+`scripts/support_table.py` makes this page from the code. Operators, subscripts and assignment to them
+work in every library. Any other call on a traced array is an error that names it.
 """
 
 
