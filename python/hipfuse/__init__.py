@@ -141,8 +141,8 @@ from hipfuse._api.views import (
     tril,
     triu,
 )
-from hipfuse._calls.fused import Fused, fuse
 from hipfuse._calls.saved import Graph
+from hipfuse._fused import Fused, fuse
 from hipfuse._native import __version__, cache_counts
 from hipfuse._ops.dtypes import (
     DType,

@@ -6,7 +6,7 @@ from hipfuse._api.applying import Operand, pointwise
 from hipfuse._api.elementwise import exp, log, rsqrt
 from hipfuse._api.reductions import mean, reduction, sum
 from hipfuse._api.views import concat, reshape, stack
-from hipfuse._calls.fused import fuse
+from hipfuse._fused import fuse
 from hipfuse._tracing.library import Value
 
 

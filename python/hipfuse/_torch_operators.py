@@ -13,7 +13,7 @@ _SCHEMA = "(str call, Tensor[] read, Tensor(a!)[] written) -> ()"
 
 @functools.cache
 def _module(name: str) -> Any:
-    return importlib.import_module(f"hipfuse._torch.{name}")
+    return importlib.import_module(f"hipfuse._torch_graphs.{name}")
 
 
 def _run(module: str, *arguments: Any) -> None:

@@ -9,7 +9,8 @@ SOURCE = Path(__file__).resolve().parents[2] / "python"
 
 # A package may import itself and those before it.
 LAYERS = (
-    "_native _host _ops _tracing _outside _api _numpy _cupy _jax _torch _calls _ready_made _commands __init__"
+    "_native _host _ops _tracing _outside _api _numpy _cupy _jax _torch_operators _torch _calls "
+    "_torch_graphs _fused _ready_made _commands __init__"
 )
 
 

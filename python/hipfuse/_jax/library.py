@@ -97,7 +97,7 @@ class Jax(Library):
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         return id  # its elements never change
 
-    def divert(self, fused: Any, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+    def is_recorded(self, out: Any) -> bool:
         if not core.trace_state_clean():
             raise TypeError(
                 "a fused function cannot be called under jax.jit, jax.grad or jax.vmap; "
@@ -105,7 +105,7 @@ class Jax(Library):
             )
         if out is not None:
             raise TypeError(IMMUTABLE)
-        return NotImplemented
+        return False
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
         trace.script.require_value(trace.script.call(_modes), _modes())

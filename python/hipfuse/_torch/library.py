@@ -72,12 +72,8 @@ class PyTorch(Library):
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         return memory.snapshot
 
-    def divert(self, fused: Any, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
-        if not checks.is_under_another_tracer():
-            return NotImplemented
-        from hipfuse._torch.recording import call_recorded
-
-        return call_recorded(fused, args, kwargs, out)
+    def is_recorded(self, out: Any) -> bool:
+        return checks.is_under_another_tracer()
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
         with checks.checks_of(trace).function_running(), intercepts.Mode().pushed():

@@ -97,9 +97,9 @@ class Library(ABC):
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         """Gives a function whose result changes when the array's elements do."""
 
-    def divert(self, fused: Any, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
-        """Sees a call before it is traced, and may give its result."""
-        return NotImplemented
+    def is_recorded(self, out: Any) -> bool:
+        """Whether another tracer must record a call that is about to be traced. It may refuse the call."""
+        return False
 
     # Tracing
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from hipfuse._calls.fused import Fused
+from hipfuse._calls.function import Function
 from hipfuse._outside.code import facts_of, is_empty, is_library
 
 
@@ -19,7 +19,7 @@ class Reach:
 
 
 def _parts(value: Any, names: set[str]) -> Iterable[Any]:
-    if isinstance(value, Fused):
+    if isinstance(value, Function):
         return [value._function]
     if isinstance(value, types.FunctionType):
         if is_library(value.__globals__.get("__name__")):

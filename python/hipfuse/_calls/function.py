@@ -1,9 +1,8 @@
-"""The decorator."""
+"""A function with its traces. `Fused` adds the ways in which users and other tracers call one."""
 
 import functools
 import inspect
 import itertools
-import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -12,14 +11,11 @@ from hipfuse import _native
 from hipfuse._calls.saved import Graph
 from hipfuse._calls.tracer import Tracer
 from hipfuse._tracing.history import History
-from hipfuse._tracing.trace import current
 
-_current_trace = current.get
-_modules = sys.modules
 _serial_numbers = itertools.count()
 
 # A graph of torch.compile's can hold only a text.
-BY_IDENTITY: weakref.WeakValueDictionary[str, "Fused"] = weakref.WeakValueDictionary()
+BY_IDENTITY: weakref.WeakValueDictionary[str, "Function"] = weakref.WeakValueDictionary()
 
 
 def _parameters_of(function: Callable[..., object]) -> dict[str, inspect.Parameter]:
@@ -29,9 +25,7 @@ def _parameters_of(function: Callable[..., object]) -> dict[str, inspect.Paramet
         return {}
 
 
-class Fused:
-    """A function that runs as fused kernels on the arrays it is given. `fuse` makes one."""
-
+class Function:
     def __init__(self, function: Callable[..., object]) -> None:
         parameters = _parameters_of(function)
         functools.update_wrapper(self, function, updated=())
@@ -44,32 +38,12 @@ class Fused:
         self._calls = _native.CallTable()
         self._history = History()
         self._identity = f"{self._name}#{next(_serial_numbers)}"
-        self._in_graphs: dict[str, Fused] = {}  # for each way in which such a graph calls it
+        self._in_graphs: dict[str, Function] = {}  # for each way in which such a graph calls it
         BY_IDENTITY[self._identity] = self
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        out = kwargs.pop("out", None) if kwargs and self._owns_out else None
-        if "torch._dynamo" in _modules and _modules["torch.compiler"].is_dynamo_compiling():
-            from hipfuse._torch.compile import call_in_graph
-
-            return call_in_graph(self, args, kwargs, out)
-        if (trace := _current_trace()) is not None:
-            if out is not None:
-                raise TypeError("a fused function takes no out= when another calls it")
-            return trace.see_function(self._function)(*args, **kwargs)
-        result = self._calls.run(args, kwargs, out)
-        return self._call_first(args, kwargs, out) if result is NotImplemented else result
-
-    def __get__(self, owner: object, _kind: type | None = None) -> Any:
-        if owner is None:
-            return self
-        if "torch._dynamo" in _modules and _modules["torch.compiler"].is_dynamo_compiling():
-            return functools.partial(self, owner)  # Dynamo can make no subclass of it
-        return _Method(self, owner)
-
-    def __reduce__(self) -> str:
-        """Pickles by name, as a function does."""
-        return str(self.__dict__["__qualname__"])
+    def __call__(self, /, *args: Any, out: Any = None) -> Any:
+        result = self._calls.run(args, {}, out)
+        return self._call_first(args, {}, out) if result is NotImplemented else result
 
     def graph(self, /, *args: Any, **kwargs: Any) -> Graph:
         """The graph for these arguments, with their shapes fixed. Nothing is compiled or run."""
@@ -87,10 +61,13 @@ class Fused:
         tracer.apply_side_effects()
         return tracer
 
+    def _record(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+        raise TypeError(f"{self._name} cannot run under another tracer")
+
     def _call_first(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
         tracer = Tracer(self._parameters, self._name, self._history, args, kwargs, out)
-        if (result := tracer.library.divert(self, args, kwargs, out)) is not NotImplemented:
-            return result
+        if tracer.library.is_recorded(out):
+            return self._record(args, kwargs, out)
         try:
             tracer.run(self._function)
         except TypeError:
@@ -107,24 +84,3 @@ class Fused:
         tracer.apply_side_effects()
         tracer.release()
         return result
-
-
-class _Method(functools.partial[Any]):
-    """A fused function that was looked up on an object."""
-
-    func: Any
-
-    def graph(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.func.graph(*self.args, *args, **kwargs)
-
-    def explain(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.func.explain(*self.args, *args, **kwargs)
-
-
-def fuse(function: Callable[..., object]) -> Fused:
-    """Makes a function of NumPy, PyTorch, CuPy or JAX arrays run as fused kernels.
-
-    It gives what the function gives, or raises an error that names what it cannot do. `out=` takes an array
-    for the result, or a tuple of them.
-    """
-    return Fused(function)

@@ -14,10 +14,11 @@ from hipfuse._calls.tracer import Tracer
 from hipfuse._host.numbers import Number
 from hipfuse._host.script import Node, Stage
 from hipfuse._host.sizes import Size, extent_of
-from hipfuse._torch import checks, flat_calls, memory
+from hipfuse._torch import checks, memory
 from hipfuse._torch.library import PyTorch
 from hipfuse._torch.scalars import Scalar
 from hipfuse._torch.values import Traced
+from hipfuse._torch_graphs import flat_calls
 from hipfuse._tracing import steps
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.history import History

@@ -13,11 +13,12 @@ import torch
 
 from hipfuse import _native
 from hipfuse import _ops as ops
-from hipfuse._calls.fused import Fused
-from hipfuse._torch import checks, flat_calls
+from hipfuse._calls.function import Function
+from hipfuse._torch import checks
 from hipfuse._torch.dispatch import BY_ZERO
-from hipfuse._torch.probe import QUERIES, Handle, Probe, map_handles
-from hipfuse._torch.reach import reach_of
+from hipfuse._torch_graphs import flat_calls
+from hipfuse._torch_graphs.probe import QUERIES, Handle, Probe, map_handles
+from hipfuse._torch_graphs.reach import reach_of
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.trace import current_trace
 
@@ -65,7 +66,7 @@ def _described(term: ops.Term) -> tuple[Any, ...]:
 
 
 def call_carrying(
-    fused: Fused, spec: flat_calls.Spec, leaves: Sequence[Any], objects: Sequence[Any] = ()
+    fused: Function, spec: flat_calls.Spec, leaves: Sequence[Any], objects: Sequence[Any] = ()
 ) -> Any:
     if flat_calls.number_places(spec):
         raise ops.lacking("way to export a call with one of NumPy's scalars; pass a Python number")
@@ -101,7 +102,7 @@ def call_carrying(
 
 
 @functools.lru_cache(maxsize=1024)
-def _replayer(text: str) -> tuple[Fused, int]:
+def _replayer(text: str) -> tuple[Function, int]:
     version, inputs, read, log, results = _parsed(ast.literal_eval(text))
     if version != _native.__version__:
         raise RuntimeError(
@@ -132,7 +133,7 @@ def _replayer(text: str) -> tuple[Fused, int]:
             tensor._array.write(term)
         return tuple(trace.library.wrap(Array.new(term)) for term in terms[len(tensors) - read :])
 
-    return Fused(recorded), len(inputs) - read
+    return Function(recorded), len(inputs) - read
 
 
 def run(text: str, read: Sequence[Any], written: Sequence[Any]) -> None:
@@ -141,7 +142,7 @@ def run(text: str, read: Sequence[Any], written: Sequence[Any]) -> None:
         fused(*read, *written[:changed], out=tuple(written[changed:]))
 
 
-def call_recorded(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+def call_recorded(fused: Function, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
     if not reach_of(fused, args, kwargs).has_our_names:
         return undecorated(fused._function, args, kwargs, out)
     if torch._C._are_functorch_transforms_active():

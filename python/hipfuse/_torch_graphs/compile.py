@@ -13,17 +13,18 @@ from typing import Any
 import torch
 
 from hipfuse import _ops as ops
-from hipfuse._calls.fused import BY_IDENTITY, Fused
-from hipfuse._torch import checks, flat_calls, recording
-from hipfuse._torch.probe import Probe, hint
-from hipfuse._torch.reach import reach_of
+from hipfuse._calls.function import BY_IDENTITY, Function
+from hipfuse._torch import checks
+from hipfuse._torch_graphs import flat_calls, recording
+from hipfuse._torch_graphs.probe import Probe, hint
+from hipfuse._torch_graphs.reach import reach_of
 from hipfuse._tracing.trace import current_trace
 
 _parse = functools.lru_cache(maxsize=4096)(ast.literal_eval)
 _latest = threading.local()
 
 
-def _flat_form(fused: Fused, spec: flat_calls.Spec, form: str) -> Fused:
+def _flat_form(fused: Function, spec: flat_calls.Spec, form: str) -> Function:
     def flat(*leaves: Any) -> Any:
         results, _ = flat_calls.traced_call(fused, spec, leaves)
         if flat_calls.form_of(results, leaves) != form:
@@ -34,7 +35,7 @@ def _flat_form(fused: Fused, spec: flat_calls.Spec, form: str) -> Fused:
         return tuple(map(current_trace().library.wrap, flat_calls.new_arrays(results).values()))
 
     flat.__name__ = fused._name
-    return Fused(flat)
+    return type(fused)(flat)
 
 
 def run(call: str, read: Sequence[Any], written: Sequence[Any]) -> None:
@@ -60,7 +61,7 @@ def run(call: str, read: Sequence[Any], written: Sequence[Any]) -> None:
         fused._in_graphs[call](*leaves, out=tuple(written[changed:]))
 
 
-def _call_by_identity(fused: Fused, spec: flat_calls.Spec, leaves: list[Any]) -> Any:
+def _call_by_identity(fused: Function, spec: flat_calls.Spec, leaves: list[Any]) -> Any:
     leaves = [int(each) if isinstance(each, torch.SymInt) else each for each in leaves]
     examples = [hint(each) if isinstance(each, torch.SymFloat) else each for each in leaves]
     numbers = {place: leaves[place] for place in flat_calls.number_places(spec)}
@@ -166,11 +167,11 @@ def _is_exporting() -> bool:
 
 
 @torch.compiler.disable  # type: ignore[untyped-decorator]
-def _call_outside_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+def _call_outside_graph(fused: Function, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
     return fused(*args, **kwargs) if out is None else fused(*args, **kwargs, out=out)
 
 
-def call_in_graph(fused: Fused, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
+def call_in_graph(fused: Function, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
     """Dynamo runs this. An operator must be given each tensor that it touches, and takes no objects."""
     leaves: list[Any] = []
     objects: list[Any] = []
