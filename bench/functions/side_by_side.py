@@ -29,7 +29,7 @@ class Case(NamedTuple):
 class Figures(NamedTuple):
     moved_bytes: int
     ours: float
-    theirs: float
+    theirs: float | None  # a wrong result gets no time
     first_ms: float
     plan: str
 
@@ -70,14 +70,14 @@ def _measure(case: Case, turn: Any, compiled: Any) -> Figures:
         result = fused(*arguments)
         torch.cuda.synchronize()
         first = time.perf_counter() - start
-        for name, each in ("hipfuse", result), ("torch.compile", peer(*arguments)):
-            if not _is_right(case, each, arguments):
-                raise RuntimeError(f"{name} is wrong")
+        if not _is_right(case, result, arguments):
+            raise RuntimeError("hipfuse is wrong")
+        peer_is_right = _is_right(case, peer(*arguments), arguments)
         torch.cuda.empty_cache()
         return Figures(
             sum(each.nbytes for each in (*arguments, *_leaves(result))) - case.unread_bytes,
             replayed_microseconds(lambda: fused(*arguments)),
-            replayed_microseconds(lambda: peer(*arguments)),
+            replayed_microseconds(lambda: peer(*arguments)) if peer_is_right else None,
             first * 1e3,
             fused.explain(*arguments).splitlines()[0].partition(": ")[2],
         )
@@ -115,8 +115,9 @@ def main(description: str | None, cases: Callable[[], dict[str, Case]]) -> None:
             continue
         moved, ours, theirs, first, plan = future.result()
         shares.append(100 * moved / bandwidth / ours)
-        speedups.append(theirs / ours)
-        _row([name, moved / bandwidth, ours, theirs, shares[-1], first, plan])
+        speedups += [theirs / ours] if theirs else []
+        _row([name, moved / bandwidth, ours, theirs or "wrong", shares[-1], first, plan])
     if len(shares) < len(names):
         raise SystemExit(1)
-    print(f"\nGeometric mean: {statistics.geometric_mean(speedups):.2f}x torch.compile")
+    if speedups:
+        print(f"\nGeometric mean: {statistics.geometric_mean(speedups):.2f}x torch.compile")
