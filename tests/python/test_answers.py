@@ -308,3 +308,10 @@ def test_a_list_that_is_copied_and_grows_is_not_stale():
 def test_a_bool_from_the_data_is_not_compared_by_identity(truth):
     with pytest.raises(TypeError, match="`is True`"):
         hf.fuse(lambda x: x * (truth(x) is True))(np.ones(3))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_float_argument_of_one_half_is_a_root_as_in_numpy():
+    power, x = hf.fuse(lambda x, s: x**s), np.array([-np.inf, 4.0])
+    for s, expected in (1.5, [np.inf, 8]), (0.5, [np.nan, 2]), (2.5, [np.inf, 32]):
+        np.testing.assert_array_equal(power(x, s), expected)

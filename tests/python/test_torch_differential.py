@@ -321,3 +321,12 @@ def test_supported_names_exist():
         each for each in names if not hasattr(spaces[each.rpartition(".")[0]], each.rpartition(".")[2])
     ]
     assert missing == ["Tensor.astype"]
+
+
+@pytest.mark.parametrize("name", ["input", "target"])
+def test_binary_cross_entropy_checks_its_range_on_the_cpu(name):
+    loss, half = hf.fuse(lambda input, target: F.binary_cross_entropy(input, target)), torch.full((3,), 0.5)
+    given = {"input": half, "target": half.clone()}
+    assert loss(**given).item() == pytest.approx(0.693147, rel=1e-5)
+    with pytest.raises(RuntimeError, match=f"{name} should be between 0 and 1"):
+        loss(**given | {name: half + 1})

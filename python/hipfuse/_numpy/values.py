@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from hipfuse import _ops as ops
-from hipfuse._host.numbers import is_number
+from hipfuse._host.numbers import Number, is_number
 from hipfuse._outside.code import passing_truth
 from hipfuse._tracing import subscripts
 from hipfuse._tracing.arrays import Array
@@ -132,11 +132,17 @@ class Operators(Value):
         """NumPy's operator has these short cuts, and their types and special cases."""
         if type(exponent) is int and exponent == 2 and not self._is_scalar:
             return _call("square", self)
+        # A saved graph cannot branch on its scalars.
+        is_known = type(exponent) is float or (
+            isinstance(exponent, Number)
+            and exponent.__class__ is float
+            and not current_trace().graph.stands_alone
+        )
         if (
-            type(exponent) is float
-            and exponent == 0.5
+            is_known
             and self.dtype.kind in "fc"
             and not getattr(self, "_python_type", None)
+            and exponent == 0.5
         ):
             return _call("sqrt", self)
         return _operator("power")(self, exponent)

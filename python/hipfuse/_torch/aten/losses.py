@@ -5,10 +5,12 @@ from typing import Any
 from hipfuse import _ops as ops
 from hipfuse._ops import Term
 from hipfuse._torch.aten.activations import log_sigmoid, log_softmax
+from hipfuse._torch.aten.modes import is_on_cpu
 from hipfuse._torch.aten.operands import arranged, promoted, term
 from hipfuse._torch.aten.pointwise import is_literal
 from hipfuse._torch.aten.table import lowers
 from hipfuse._tracing.arrays import Array
+from hipfuse._tracing.trace import current_trace
 
 Maybe = Array | None
 
@@ -51,6 +53,10 @@ def soft_margin_loss(x: Array, target: Array, reduction: int = 1) -> Array:
 @lowers("binary_cross_entropy")
 def binary_cross_entropy(x: Array, target: Array, weight: Maybe = None, reduction: int = 1) -> Array:
     p, y = promoted(x, target)
+    if is_on_cpu():
+        for name, each in ("input", p), ("target", y):
+            message = f"all elements of {name} should be between 0 and 1"
+            current_trace().fail_if(~((each >= 0) & (each <= 1)), RuntimeError, message)
     loss = (y - 1) * ops.maximum(ops.log1p(-p), -100) - y * ops.maximum(ops.log(p), -100)
     return _reduced(_weighted(loss, weight), reduction, x)
 
