@@ -185,6 +185,18 @@ Builder::Value Builder::scan(ScanOp op, Value x, T compute, T result) {
     return add(op, {x}, compute, result);
 }
 
+Builder::Value Builder::standing_for(Value x, StandIn::Form form, NodeOp op, const Values& inputs) {
+    StandIn& stand_in = notes_.stand_ins[x.tensor] = {form, std::move(op)};
+    for (const Value& input : inputs) stand_in.inputs.push_back(input.tensor);
+    return x;
+}
+
+Builder::Value Builder::redirect_gradient(Value x, const Values& operands) {
+    for (const Value& operand : operands) check_broadcasts(symbols_, shape(operand), shape(x));
+    const PointwiseOp copy{M::IDENTITY};
+    return standing_for(add(copy, {x}, T::FLOAT, type(x)), StandIn::Form::slopes, copy, operands);
+}
+
 GraphSpec Builder::finish(bool varies, std::span<Extent> others) const {
     GraphSpec graph = graph_;
     graph.override_shape_enabled |= varies;

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "codegen/graph/gradient_notes.hpp"
 #include "codegen/graph/graph_spec.hpp"
 
 namespace hipfuse {
@@ -94,6 +95,15 @@ public:
     int scatter(ScatterOp op, Value values, Value index, const std::string& name, DataType type,
                 const Extents& shape, const Dims& strides = {});
 
+    // For gradients
+
+    GradientNotes& notes() { return notes_; }
+    const GradientNotes& notes() const { return notes_; }
+    /// Gives `x`, which the caller has just made, after noting what it stands for.
+    Value standing_for(Value x, StandIn::Form form, NodeOp op, const Values& inputs);
+    /// A copy of `x` whose gradient goes to the operands instead, which broadcast to it.
+    Value redirect_gradient(Value x, const Values& operands);
+
     // Any kind of node
 
     /// With a new virtual output. The shape is needed where the inputs do not tell it.
@@ -119,6 +129,7 @@ private:
 
     GraphSpec graph_;
     Symbols symbols_;
+    GradientNotes notes_;
 };
 
 }  // namespace hipfuse

@@ -16,6 +16,7 @@ using D = ComputeDomain;
 using T = DataType;
 using Value = Builder::Value;
 using Values = Builder::Values;
+using Form = StandIn::Form;
 
 bool can_leave_range(PointwiseMode mode) {
     constexpr std::array modes{ABS, ADD,    ADD_SQUARE, BITWISE_NOT, DIV, MUL,
@@ -33,7 +34,9 @@ Value rounded_up(const Steps& s, Value rest, Value divisor) {
 Value remainder(const Steps& s, const Values& x) {
     const Value rest = s(MOD, x);
     const Value result = s.where(rounded_up(s, rest, x[1]), s(ADD, {rest, x[1]}), rest);
-    if (is_floating(s.type)) return s(COPYSIGN, {result, x[1]});
+    if (is_floating(s.type))
+        return s.builder.standing_for(s(COPYSIGN, {result, x[1]}), Form::node, PointwiseOp{IDENTITY},
+                                      {result});
     return s.where(x[1], result, s.number(0));
 }
 
@@ -95,7 +98,8 @@ Value lerp(const Steps& s, const Values& x) {
 Value logaddexp(const Steps& s, const Values& x) {
     const Value excess = s(LOG1P, {s(EXP, {s(NEG, {s(ABS, {s(SUB, x)})})})});
     // Two infinities have no difference.
-    return s(ADD, {s(MAX, x), s.where(s(CMP_EQ, x), s.number(std::numbers::ln2), excess)});
+    const Value result = s(ADD, {s(MAX, x), s.where(s(CMP_EQ, x), s.number(std::numbers::ln2), excess)});
+    return s.builder.standing_for(result, Form::log_add_exp, {}, x);
 }
 
 /// On one side of zero, neighbours have neighbouring codes.
@@ -114,7 +118,8 @@ Value nextafter(const Steps& s, const Values& operands) {
     const Value least = s(COPYSIGN, {read_as(codes.number(1), codes.type, s.type), toward});
     const Value next = s.where(x, read_as(code, codes.type, s.type), least);
     const Value differs = s.logic(LOGICAL_OR, s(CMP_LT, {x, toward}), s(CMP_GT, {x, toward}));
-    return s.where(differs, next, s.where(isnan(s, {x}), x, toward));
+    const Value result = s.where(differs, next, s.where(isnan(s, {x}), x, toward));
+    return s.builder.standing_for(result, Form::slopes, {}, {x});
 }
 
 Value atan(const Steps& s, const Values& x) { return s(ATAN2, {x[0], s.number(1)}); }

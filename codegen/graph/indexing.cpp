@@ -79,8 +79,11 @@ Value write(Builder& builder, ScatterOp op, Value base, Value index, Value value
     const T compute = size_of(type) >= 4 || type == T::BOOLEAN ? type
                       : is_floating(type)                      ? T::FLOAT
                                                                : T::INT32;
-    if (op.combine == R::ADD && is_floating(type) && options.is_deterministic && !op.unique)
-        return builder.convert(add_in_fixed_point(builder, op, base, index, values, compute), type);
+    if (op.combine == R::ADD && is_floating(type) && options.is_deterministic && !op.unique) {
+        const Value sums = add_in_fixed_point(builder, op, base, index, values, compute);
+        return builder.convert(builder.standing_for(sums, StandIn::Form::node, op, {values, index, base}),
+                               type);
+    }
 
     const bool wraps = (op.combine == R::ADD || op.combine == R::MUL) && compute == T::INT32;
     const Value result =

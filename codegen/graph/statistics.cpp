@@ -60,8 +60,14 @@ Centred centre(Builder& builder, Value x, const Dims& axes, DataType type) {
     const Value rest = of.without_noise(of(M::SUB, {shift, of(M::SUB, {mean, rough})}), shift);
     const Value spread = of.without_noise(of(M::SUB, {squares, of(M::MUL, {shift, shift})}), squares);
     const Value has_overflowed = of(M::CMP_EQ, {squares, of.number(std::numeric_limits<double>::infinity())});
-    return {of(M::SUB, {of(M::SUB, {x, mean}), rest}), mean,
-            builder.select(has_overflowed, squares, of(M::MAX, {spread, of.number(0)}), type)};
+    const Value deviations = of(M::SUB, {of(M::SUB, {x, mean}), rest});
+    const Value bounded = builder.select(has_overflowed, squares, of(M::MAX, {spread, of.number(0)}), type);
+
+    // The corrections have no gradient, but would cost rounds of sums to find that out.
+    constexpr auto node = StandIn::Form::node;
+    return {builder.standing_for(deviations, node, PointwiseOp{M::SUB}, {x, mean}),
+            builder.standing_for(mean, node, ReductionOp{R::AVG}, {x}),
+            builder.standing_for(bounded, node, ReductionOp{R::VAR}, {x})};
 }
 
 }  // namespace hipfuse

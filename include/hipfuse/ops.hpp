@@ -294,4 +294,20 @@ HIPFUSE_API Expr put_along_axis(const Expr& base, const Expr& index, const Expr&
 HIPFUSE_API Expr index_put(const Expr& base, const std::vector<Expr>& indices, const Shape& axes,
                            const Expr& values, const ScatterOptions& options = {});
 
+// Gradients, which are expressions like any other
+
+struct GradOptions {
+    /// The gradient of `y`, which broadcasts to it. Without one, `y` must be a single element.
+    std::optional<Expr> seed;
+    /// For the sums that a gather's gradient scatters. See ScatterOptions.
+    bool is_deterministic = false;
+};
+
+/// The gradient of `y` for each floating value, in that value's shape and type. It is zero for one that `y`
+/// does not depend on.
+HIPFUSE_API std::vector<Expr> grad(const Expr& y, const std::vector<Expr>& values,
+                                   const GradOptions& options = {});
+/// The same value, which gradients take for a constant.
+HIPFUSE_API Expr stop_gradient(const Expr& x);
+
 }  // namespace hipfuse::ops

@@ -95,6 +95,7 @@ from hipfuse._api.elementwise import (
     sinh,
     sqrt,
     square,
+    stop_gradient,
     subtract,
     tan,
     tanh,
@@ -143,6 +144,7 @@ from hipfuse._api.views import (
 )
 from hipfuse._calls.saved import Graph
 from hipfuse._fused import Fused, fuse
+from hipfuse._grad import grad, value_and_grad
 from hipfuse._native import __version__, cache_counts
 from hipfuse._ops.dtypes import (
     DType,
@@ -192,6 +194,6 @@ __all__ = [  # noqa: RUF022
     "cache_counts", "DType", "bfloat16", "bool", "complex64", "complex128", "float8_e4m3fn",
     "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float16", "float32", "float64", "int8", "int16",
     "int32", "int64", "uint8", "uint16", "uint32", "uint64", "layer_norm", "log_softmax", "rms_norm",
-    "rope", "softmax", "swiglu", "Value",
+    "rope", "softmax", "swiglu", "Value", "grad", "value_and_grad", "stop_gradient",
 ]
 # fmt: on

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from hipfuse._calls.function import Function
+from hipfuse._calls.tracer import Tracer
 from hipfuse._tracing.trace import current
 
 _current_trace = current.get
@@ -43,6 +44,11 @@ class Fused(Function):
         from hipfuse._torch_graphs.recording import call_recorded
 
         return call_recorded(self, args, kwargs, out)
+
+    def _connect(self, tracer: Tracer) -> None:
+        from hipfuse._torch_autograd.nodes import connect
+
+        connect(tracer)
 
 
 class _Method(functools.partial[Any]):

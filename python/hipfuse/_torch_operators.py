@@ -21,7 +21,8 @@ def _run(module: str, *arguments: Any) -> None:
 
 
 _library = torch.library.Library("hipfuse", "DEF")
-for _name, _home in ("run", "compile"), ("run_graph", "recording"):
+for _name, _home in ("run", "compile"), ("run_backward", "gradients"), ("run_graph", "recording"):
     _library.define(_name + _SCHEMA)
     _library.impl(_name, functools.partial(_run, _home), "CompositeExplicitAutograd")
     _library.impl(_name, lambda *_: None, "Meta")
+_library.impl("run_graph", lambda *given: _module("recording").run_with_autograd(*given), "Autograd")

@@ -22,6 +22,8 @@ struct Formula {
 };
 
 void bind_builder(nb::module_& module);
+void bind_gradients(nb::class_<Builder>& builder);
+void bind_xla(nb::module_& module);
 void bind_scripts(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_call_maker(nb::module_& module);

@@ -214,6 +214,7 @@ void bind_builder(nb::module_& module) {
     bind_computing(builder);
     bind_views(builder);
     bind_indexing(builder);
+    bind_gradients(builder);
 }
 
 }  // namespace hipfuse::python

@@ -74,4 +74,5 @@ NB_MODULE(_native, module) {  // NOLINT: the macro is nanobind's
     bind_arrays(module);
     bind_call_table(module);
     bind_call_maker(module);
+    bind_xla(module);
 }

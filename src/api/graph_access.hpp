@@ -24,6 +24,11 @@ struct GraphAccess {
     /// Makes what was last added to the draft a part of the graph.
     static void publish(Graph& graph);
 
+    /// Whether it has nodes that were made with Graph's own methods, which its draft does not see.
+    static bool has_objects(Graph& graph) {
+        return graph.nodes_.size() > draft(graph).builder().graph().nodes.size();
+    }
+
     static void keep(Graph& graph, TensorPtr tensor) { graph.kept_tensors_.push_back(std::move(tensor)); }
 };
 

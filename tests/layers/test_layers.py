@@ -20,6 +20,7 @@ LAYERS = [
     "codegen/emit",
     "codegen/program",
     "codegen",
+    "codegen/grad",
     "src/backend",
     "src/inspect",
     "src/model",
@@ -39,6 +40,7 @@ LAYERS = [
 ONLY = {
     "cache": [],
     "codegen/prelude": [],
+    "codegen/grad": ["include", "codegen/base", "codegen/graph"],
     "src/backend": ["include", "codegen/base"],
     "src/model": ["include", "codegen/base", "codegen/graph"],
     "src/formats": ["include", "codegen/base", "codegen/graph", "src/model"],
@@ -53,7 +55,7 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 
 
 def layer_of(path: str) -> str | None:
-    return next((layer for layer in LAYERS if path.startswith(layer + "/")), None)
+    return max((layer for layer in LAYERS if path.startswith(layer + "/")), key=len, default=None)
 
 
 def fault(path: str, header: str) -> str | None:
@@ -97,6 +99,8 @@ class LayersTest(unittest.TestCase):
             ("codegen/emit/a.cpp", "fstream"),
             ("codegen/ir/a.cpp", "codegen/schedule/b.hpp"),
             ("codegen/ir/a.cpp", "../schedule/b.hpp"),
+            ("codegen/grad/a.cpp", "codegen/ir/graph.hpp"),
+            ("codegen/ir/a.cpp", "codegen/grad/gradients.hpp"),
             ("codegen/compile.cpp", "src/backend/backend.hpp"),
             ("include/hipfuse/a.hpp", "codegen/base/types.hpp"),
             ("src/backend/a.cpp", "hip/hiprtc.h"),

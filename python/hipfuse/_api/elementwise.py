@@ -153,6 +153,11 @@ def astype(x: Operand, dtype: object, /) -> Value:
     return on_arrays(lambda array: Array.new(ops.saturate(array.term, given_type(dtype)), array.order), x)
 
 
+def stop_gradient(x: Value, /) -> Value:
+    """A copy that gradients take for a constant."""
+    return pointwise(ops.stop_gradient, x)
+
+
 def bitcast(x: Value, dtype: object, /) -> Value:
     """The same bits as a type of the same size."""
     return on_arrays(lambda array: Array.new(ops.bitcast(array.term, given_type(dtype)), array.order), x)

@@ -113,10 +113,9 @@ def scatter(
     An index out of range, a negative one included, is an error. With `out_of_range="skip"` it writes nothing.
     """
     traced = library()
-    array: Any = traced.unwrap(target)
-    if array is None:
+    if traced.unwrap(target) is None:
         raise TypeError(f"the target of a scatter must be an array that {traced.name} can change")
-    given = traced.operand(values)
+    array, given = traced.array_of(target), traced.operand(values)
     term = (
         ops.saturate(given.term, array.dtype) if isinstance(given, Array) else ops.scalar(given, array.dtype)
     )

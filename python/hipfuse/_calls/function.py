@@ -64,9 +64,15 @@ class Function:
     def _record(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
         raise TypeError(f"{self._name} cannot run under another tracer")
 
+    def _connect(self, tracer: Tracer) -> None:
+        """Tells the library's autograd of a call in which a tensor requires a gradient."""
+        raise TypeError(f"{self._name} has no gradient")
+
     def _call_first(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:
         tracer = Tracer(self._parameters, self._name, self._history, args, kwargs, out)
         if tracer.library.is_recorded(out):
+            if staged_call := tracer.library.staged_call:
+                return staged_call(self._name, self._function, args, kwargs)
             return self._record(args, kwargs, out)
         try:
             tracer.run(self._function)
@@ -76,6 +82,9 @@ class Function:
             # What ran with fixed dims and ints must not stop running because one of them has changed.
             tracer = Tracer(self._parameters, self._name, History(), args, kwargs, out)
             tracer.run(self._function)
+        if tracer.trace.graph.variables:
+            with tracer.trace.running():
+                self._connect(tracer)
         result = self._calls.run_first(tracer.native_call(), args, kwargs, out)
         if result is NotImplemented:
             raise RuntimeError(

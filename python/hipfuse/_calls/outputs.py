@@ -22,6 +22,7 @@ class NewArray(NamedTuple):
     dtype: DType
     shape: Shape
     strides: Shape
+    term: Term
 
 
 class Target(NamedTuple):
@@ -65,6 +66,7 @@ class Outputs:
         self.trace, self.script = trace, trace.script
         self.new_arrays: list[NewArray] = []
         self.targets: list[Target] = []
+        self.given: list[Term] = []  # the results that go to `out`
         self.uses: Counter[Storage] = Counter()  # by how many distinct results
         self._bases: dict[Storage, Node] = {}
         self._results = itertools.count()
@@ -72,13 +74,13 @@ class Outputs:
     def _declare(self, term: Term, strides: Shape, name: str | None = None) -> int:
         return ops.declare_output(term, name or f"result_{next(self._results)}", strides)
 
-    def _new(self, array: Array) -> Node:
+    def new(self, array: Array) -> Node:
         strides = (
             dense_strides(array.shape, array.order) if array.steps or array.storage.source else array.strides
         )
-        node = self.script.new_array()
+        node, term = self.script.new_array(), array.term
         self.new_arrays.append(
-            NewArray(node, self._declare(array.term, strides), array.dtype, array.shape, strides)
+            NewArray(node, self._declare(term, strides), array.dtype, array.shape, strides, term)
         )
         return node
 
@@ -90,9 +92,13 @@ class Outputs:
         if storage.source is not None and not storage.is_constant and not self.trace.graph.stands_alone:
             node = storage.source
         elif self.uses[storage] <= 1 or storage.source is not None or self.trace.graph.stands_alone:
-            return self._new(array)
+            return self.new(array)
         else:  # results that share memory must go on doing so
-            node = self._bases[storage] = self._bases.get(storage) or self._new(Array.of(storage))
+            node = self._bases[storage] = self._bases.get(storage) or self.new(Array.of(storage))
+        if array.detachment and array.detachment.history:
+            raise ops.lacking(
+                "way to return a detached view that was written a value with a gradient; clone it"
+            )
         for step in array.steps:
             node = self.trace.library.host_view(self.script, node, step)
         return node
@@ -111,8 +117,9 @@ class Outputs:
             )
         if _KINDS[layout.dtype.kind] < _KINDS[result.dtype.kind]:
             raise TypeError(f"{name} has the type {layout.dtype.name}, but the result is {result.dtype.name}")
+        self.given.append(result.term)
         self.targets.append(
-            Target(node, out, self._declare(ops.cast(result.term, layout.dtype), layout.strides), None)
+            Target(node, out, self._declare(ops.cast(self.given[-1], layout.dtype), layout.strides), None)
         )
 
     def write_back(self, given: Input) -> None:

@@ -53,16 +53,16 @@ class Tracer:
             (out, "out"),
         ]
         self.library, self._example, self._example_name = first_array(named)
-        self._name, self._history = name, history
+        self.name, self._history = name, history
         self._once: list[Store] = []
 
     def run(self, function: Callable[..., object], stands_alone: bool = False) -> None:
         """With `stands_alone` the graph can be saved: it needs nothing that only a call's script provides."""
-        self.trace = trace = Trace(self._name, self.library, self._example, self._example_name, self._history)
+        self.trace = trace = Trace(self.name, self.library, self._example, self._example_name, self._history)
         trace.graph.stands_alone = stands_alone
         self.watcher = Watcher(trace, library_of)
         trace.see = self.watcher.see
-        trace.see_function = lambda inner: self.watcher.see(inner, trace.script.constant(inner), self._name)
+        trace.see_function = lambda inner: self.watcher.see(inner, trace.script.constant(inner), self.name)
         self.outputs = Outputs(trace)
         returned = None
 

@@ -97,6 +97,10 @@ class Script:
     def afterwards(self, function: object, *arguments: object) -> None:
         self.effects.append(self.make(function, *arguments))
 
+    def first_afterwards(self, function: object, *arguments: object) -> None:
+        """It comes before any view of a result is taken, and before any write is made known."""
+        self.effects.insert(0, self.make(function, *arguments))
+
     def extent(self, extent: _native.Extent) -> Node:
         if extent not in self.extents:
             self.extents.append(extent)

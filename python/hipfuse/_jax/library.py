@@ -1,14 +1,13 @@
 """JAX as a library."""
 
 import functools
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax._src import config, core
-from jax.extend.core import Primitive, set_current_trace
+from jax.extend.core import set_current_trace
 
 from hipfuse import _native
 from hipfuse import _ops as ops
@@ -17,30 +16,16 @@ from hipfuse._host.script import Node, Script
 from hipfuse._host.sizes import Shape
 from hipfuse._jax import memory, stand_ins
 from hipfuse._jax.fp8 import encode_result
-from hipfuse._jax.lowering import Site, rule
+from hipfuse._jax.own_routines import Own
 from hipfuse._jax.tracers import Lowering, Traced, traced
-from hipfuse._jax.values import IMMUTABLE, Value, held_value, of_array, value_of
-from hipfuse._ops import DType, Term
+from hipfuse._jax.values import IMMUTABLE, Value, held_value, of_array, pin_lengths, value_of
+from hipfuse._ops import DType
 from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.library import Allocator, Description, Library
 from hipfuse._tracing.steps import Step
 from hipfuse._tracing.trace import Trace, current_trace
 
 _WEAK = {"signed": int, "unsigned": int, "floating": float, "complex": complex, "bool": bool}
-
-# A function of hipfuse's, where JAX records a jaxpr: in the body of a scan, a cond or a jit.
-_DEFERRED = Primitive("hipfuse")
-_DEFERRED.multiple_results = True
-_DEFERRED.def_abstract_eval(lambda *_operands, function, avals: avals)
-
-
-@rule("hipfuse")
-def _deferred(site: Site, *_terms: Term) -> list[Value]:
-    return [of_array(each) for each in site["function"](*(each.array for each in site.values))]
-
-
-def _is_foreign(value: object) -> bool:
-    return issubclass(type(value), jax.core.Tracer) and type(value) is not Traced
 
 
 def _placeholder(value: Any) -> Array:
@@ -55,8 +40,9 @@ def _modes() -> object:
     return config.trace_context(), core.trace_state_clean()
 
 
-def _as_keys(words: Any) -> Any:
-    return jax.random.wrap_key_data(words, impl="threefry2x32")
+def _value_and_gradients(function: Callable[..., Any], *chosen: Any) -> Any:
+    derived = jax.value_and_grad(function, tuple(range(len(chosen))), has_aux=True)
+    return stand_ins.Function(derived, "hipfuse.grad", False)(*chosen)
 
 
 def _canonical(kind: Any) -> DType:
@@ -66,6 +52,7 @@ def _canonical(kind: Any) -> DType:
 class Jax(Library):
     name = "JAX"
     synchronizes = True
+    own_value_and_gradients = staticmethod(_value_and_gradients)
 
     def __init__(self) -> None:
         self.reader = _native.ArrayReader(memory.describe, None)
@@ -98,14 +85,13 @@ class Jax(Library):
         return id  # its elements never change
 
     def is_recorded(self, out: Any) -> bool:
-        if not core.trace_state_clean():
-            raise TypeError(
-                "a fused function cannot be called under jax.jit, jax.grad or jax.vmap; "
-                "use them inside the fused function instead"
-            )
         if out is not None:
             raise TypeError(IMMUTABLE)
-        return False
+        return not core.trace_state_clean()
+
+    def is_deferred(self, value: object) -> bool:
+        """Whether hipfuse's own functions of it go into a jaxpr, as in the body of a scan or a jit."""
+        return issubclass(type(value), jax.core.Tracer) and type(value) is not Traced
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
         trace.script.require_value(trace.script.call(_modes), _modes())
@@ -117,9 +103,7 @@ class Jax(Library):
                         encode_result(leaving._hipfuse_value)
         finally:
             lowering.invalidate()
-        # An int that a function of hipfuse's took for a length has shaped what JAX saw.
-        for node, dim in trace.graph.symbols._size_of.items():
-            trace.script.require_value(trace.script.call(operator.index, node), ops.hint(dim))
+        pin_lengths(trace.graph)
 
     def wrap(self, array: Array) -> Any:
         return Traced(of_array(array))
@@ -142,7 +126,7 @@ class Jax(Library):
         if held.array.storage.source is node:
             return node
         if memory.is_key(value.dtype):
-            return script.make(_as_keys, node)
+            return script.make(memory.as_keys, node)
         return script.make(memory.weakened, node) if value.aval.weak_type else node
 
     def stand_in(self, value: Any, node: Node, is_callee: bool) -> Any:
@@ -162,7 +146,7 @@ class Jax(Library):
     def constant(self, value: Any) -> Array:
         if isinstance(value, list | tuple):
             value = stand_ins.Function(jnp.asarray, "jax.numpy.asarray")(value)
-        return _placeholder(value) if _is_foreign(value) else value_of(value).array
+        return _placeholder(value) if self.is_deferred(value) else value_of(value).array
 
     def common_type(self, operands: Sequence[Any]) -> DType:
         def kind(operand: Any) -> Any:
@@ -189,7 +173,7 @@ class Jax(Library):
         return _canonical(ops.as_dtype(dtype).dtype)
 
     def perform(self, function: Callable[..., Any], *values: Any) -> Any:
-        if not any(map(_is_foreign, values)):
+        if not any(map(self.is_deferred, values)):
             return super().perform(function, *values)
         is_tuple = False
 
@@ -204,5 +188,5 @@ class Jax(Library):
         operands = [jnp.asarray(each) for each in values if not is_number(each)]
         with ops.recording():
             avals = tuple(of_array(each).aval for each in on_arrays(*map(_placeholder, operands)))
-        results = _DEFERRED.bind(*operands, function=on_arrays, avals=avals)
+        results = Own(on_arrays, avals)(*operands)
         return tuple(results) if is_tuple else results[0]

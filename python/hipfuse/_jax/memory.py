@@ -23,6 +23,10 @@ def is_key(dtype: Any) -> bool:
     return not isinstance(dtype, np.dtype) and jax.dtypes.issubdtype(dtype, jax.dtypes.prng_key)
 
 
+def as_keys(words: Any) -> Any:
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
 def device_of(array: Any) -> Any:
     devices = array.devices()
     if len(devices) != 1:
@@ -60,14 +64,20 @@ def _on_host(shape: Shape, element: Any) -> Any:
 
 
 @functools.cache
-def _sharding_of(device: Any) -> Any:
-    return jax.device_put(np.int8(0), device).sharding
+def example_on(device: Any) -> Any:
+    with jax.core.eval_context():
+        return jax.device_put(np.int8(0), device)
+
+
+def default_device() -> Any:
+    chosen = jax.config.jax_default_device
+    return jax.local_devices(backend=chosen)[0] if isinstance(chosen, str | None) else chosen
 
 
 @functools.lru_cache(maxsize=1024)
 def _computed_zeros(device: Any, is_committed: bool, shape: Shape, element: Any) -> Callable[[], Any]:
     """A computation's result has a buffer that nothing shares, so it can be written before anyone sees it."""
-    place = {"out_shardings": _sharding_of(device)} if is_committed else {}
+    place = {"out_shardings": example_on(device).sharding} if is_committed else {}
     zeros = jax.jit(lambda: jnp.zeros(shape, element), **place)
 
     def allocate() -> Any:
@@ -88,7 +98,7 @@ def allocator(
     if device.platform != "cpu":
         return _computed_zeros(device, is_committed, shape, element)
     # This compiles nothing for a new shape, fills nothing, and takes a tenth of the time of jax.device_put.
-    aval, sharding = jax.core.ShapedArray(shape, element), _sharding_of(device)
+    aval, sharding = jax.core.ShapedArray(shape, element), example_on(device).sharding
     return lambda: pxla.batched_device_put(aval, sharding, [_on_host(shape, element)], [device], is_committed)
 
 

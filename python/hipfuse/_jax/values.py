@@ -1,6 +1,7 @@
 """What is known of one array: its term, JAX's type for it, and its elements if no data decides them."""
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -65,6 +66,12 @@ def varying_dims() -> dict[int, Dim]:
 def dims(shape: Sequence[int]) -> Shape:
     known = varying_dims()
     return tuple(known.get(int(length), int(length)) for length in shape)
+
+
+def pin_lengths(graph: ops.Graph) -> None:
+    """An int that a function of hipfuse's took for a length has shaped what JAX saw."""
+    for node, dim in graph.symbols._size_of.items():
+        graph.script.require_value(graph.script.call(operator.index, node), hint(dim))
 
 
 class Value:

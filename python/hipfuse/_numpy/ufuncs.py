@@ -29,7 +29,7 @@ _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_
 
 def _modf(x: Term) -> tuple[Term, Term]:
     whole = ops.trunc(x)
-    return ops.copysign(ops.where(ops.isinf(x), 0, x - whole), x), whole
+    return ops.with_gradient_of(ops.copysign(ops.where(ops.isinf(x), 0, x - whole), x), lambda: x), whole
 
 
 def _bitwise_count(x: Term) -> Term:

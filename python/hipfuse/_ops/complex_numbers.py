@@ -7,6 +7,7 @@ from hipfuse._ops import dtypes
 from hipfuse._ops.arithmetic import copysign, elementwise, equal, isfinite, isinf, isnan, round, where
 from hipfuse._ops.conversions import cast, convert, scalar
 from hipfuse._ops.functions import atan2, cos, cosh, exp, expm1, hypot, log, log1p, sin, sinh, sqrt, tan, tanh
+from hipfuse._ops.gradients import with_gradient_of, with_slopes
 from hipfuse._ops.terms import COMPLEX, ELEMENTWISE, Term, pair
 from hipfuse._ops.views import broadcast_all, broadcast_to
 
@@ -57,7 +58,7 @@ def _divide(a: Term, b: Term, c: Term, d: Term) -> Term:
 
 def _exp(a: Term, b: Term) -> Term:
     size = exp(a)
-    return pair(size * cos(b), where(equal(b, 0), b, size * sin(b)))
+    return with_slopes(pair(size * cos(b), where(equal(b, 0), b, size * sin(b))), [pair(a, b)], lambda y: [y])
 
 
 def _expm1(a: Term, b: Term) -> Term:
@@ -73,7 +74,8 @@ def _log1p(a: Term, b: Term) -> Term:
 def _sqrt(a: Term, b: Term) -> Term:
     large = sqrt(abs(a) / 2 + hypot(a, b) / 2)
     small = where(equal(large, 0), 0, abs(b) / (2 * large))
-    return pair(where(a >= 0, large, small), copysign(where(a >= 0, small, large), b))
+    root = pair(where(a >= 0, large, small), copysign(where(a >= 0, small, large), b))
+    return with_slopes(root, [pair(a, b)], lambda y: [0.5 / y])
 
 
 def _tanh(a: Term, b: Term) -> Term:
@@ -88,7 +90,10 @@ def _pow(z: Term, w: Term) -> Term:
         for _ in range(int(w.known.real) - 1):
             result = result * z
         return result
-    return where(equal(w, 0), 1, where(equal(z, 0) & (w.real > 0), 0, exp(w * log(z))))
+    power = where(equal(z, 0) & (w.real > 0), 0, exp(w * log(z)))
+    return with_gradient_of(
+        where(equal(w, 0), 1, power), lambda: where(equal(z, 0), z * where(equal(w, 1), w, 0), power)
+    )
 
 
 def _asinh(z: Term) -> Term:

@@ -40,7 +40,7 @@ def _moved(name: str, x: Term, dtype: DType, held: DType | None = None) -> Term:
     return Term(x.graph, pointwise(name, [x], dtypes.float32, held or dtype), dtype, held)
 
 
-def _runtime_scalar(graph: Graph, node: Node, dtype: DType) -> Term:
+def runtime_scalar(graph: Graph, node: Node, dtype: DType) -> Term:
     if (node, dtype) not in graph.scalars:
         name = graph.names.get(node, f"scalar_{len(graph.scalars)}")
         graph.scalars[node, dtype] = Term(graph, graph.builder.runtime_scalar(name, dtype.code), dtype)
@@ -49,7 +49,7 @@ def _runtime_scalar(graph: Graph, node: Node, dtype: DType) -> Term:
 
 def _in_graph(graph: Graph, node: Node) -> Term | None:
     if node in graph.names:
-        return _runtime_scalar(graph, node, dtypes.float64)
+        return runtime_scalar(graph, node, dtypes.float64)
     if node.payload is not None:
         return scalar(node.payload[0], dtypes.float64) if isinstance(node.payload[0], int | float) else None
     function = node.operands[0].payload if node.operands else None
@@ -67,8 +67,8 @@ def _changing(graph: Graph, number: Number, dtype: DType) -> Term | None:
         return _in_graph(graph, number.node) if isinstance(number, float | np.floating) else None
     if dtype.is_inexact or not isinstance(number.value, int | np.integer):
         is_narrow = dtype.working is dtypes.float32  # the host converts once, and not each thread
-        return _runtime_scalar(graph, number.node, dtypes.float32 if is_narrow else dtypes.float64)
-    return _runtime_scalar(graph, number.node, dtypes.uint64 if dtype is dtypes.uint64 else dtypes.int64)
+        return runtime_scalar(graph, number.node, dtypes.float32 if is_narrow else dtypes.float64)
+    return runtime_scalar(graph, number.node, dtypes.uint64 if dtype is dtypes.uint64 else dtypes.int64)
 
 
 def _literal(graph: Graph, value: Any, dtype: DType) -> Term:
@@ -77,7 +77,7 @@ def _literal(graph: Graph, value: Any, dtype: DType) -> Term:
         value = float(value)
         graph.literals.append(value)
         if len(graph.literals) - 1 in graph.varying_literals:  # so that the traces can share their kernels
-            return convert(_runtime_scalar(graph, graph.script.constant(value), held), dtype)
+            return convert(runtime_scalar(graph, graph.script.constant(value), held), dtype)
     elif dtype is dtypes.bool:
         value = int(bool(value))
     elif not dtype.limits[0] <= (value := int(value)) <= dtype.limits[1]:

@@ -17,6 +17,7 @@ from hipfuse._ops.arithmetic import (
     where,
 )
 from hipfuse._ops.conversions import bitcast, cast, composite, convert
+from hipfuse._ops.gradients import with_gradient_of, with_slopes
 from hipfuse._ops.terms import Operand, Term, on_parts
 
 sqrt, rsqrt, cbrt, hypot = (from_mode(name, floating=True) for name in ("sqrt", "rsqrt", "cbrt", "hypot"))
@@ -38,7 +39,8 @@ atan, logaddexp, nextafter = (
 @elementwise("logaddexp2", floating=True)
 def logaddexp2(a: Term, b: Term) -> Term:
     gap = -abs(a - b)
-    return maximum(a, b) + log1p(exp2(where(isnan(gap), 0, gap))) * math.log2(math.e)
+    result = maximum(a, b) + log1p(exp2(where(isnan(gap), 0, gap))) * math.log2(math.e)
+    return with_slopes(result, [a, b], lambda _: [sigmoid(each * math.log(2)) for each in (a - b, b - a)])
 
 
 @elementwise("heaviside", floating=True)
@@ -46,15 +48,22 @@ def heaviside(x: Term, at_zero: Term) -> Term:
     return where(equal(x, 0), at_zero, where(isnan(x), x, convert(x > 0, x.dtype)))
 
 
+def times_logarithm(x: Term, y: Term, logarithm: Term) -> Term:
+    """0 where `x` is, whatever the logarithm of `y`. It keeps its slope there if that is finite."""
+    result = where(equal(x, 0) & ~isnan(y), 0, x * logarithm)
+    return with_gradient_of(result, lambda: where(equal(x, 0) & ~isfinite(logarithm), 0, x * logarithm))
+
+
 @elementwise("xlogy", floating=True)
 def xlogy(x: Term, y: Term) -> Term:
-    return where(equal(x, 0) & ~isnan(y), 0, x * log(y))
+    return times_logarithm(x, y, log(y))
 
 
 @elementwise("sinc", floating=True)
 def sinc(x: Term) -> Term:
     angle = x * math.pi
-    return where(equal(x, 0), 1, sin(angle) / angle)
+    result = where(equal(x, 0), 1, sin(angle) / angle)
+    return with_gradient_of(result, lambda: where(equal(x, 0), angle * angle / -6, result))
 
 
 @elementwise("gcd")

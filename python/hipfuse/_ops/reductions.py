@@ -11,8 +11,10 @@ from hipfuse._ops import dtypes
 from hipfuse._ops.arithmetic import abs, equal, isnan, maximum, where
 from hipfuse._ops.complex_numbers import angle, make_complex
 from hipfuse._ops.conversions import cast, convert, rounded, scalar
-from hipfuse._ops.functions import cos, rsqrt, sin, sqrt
+from hipfuse._ops.functions import cos, exp, log, rsqrt, sin, sqrt
+from hipfuse._ops.gradients import with_gradient_of
 from hipfuse._ops.terms import Term, Unsupported, on_parts
+from hipfuse._ops.views import iota
 
 Axes = Sequence[int]
 
@@ -68,7 +70,9 @@ def prod(x: Term, axes: Axes, keepdims: bool = False) -> Term:
     if x.imag is None:
         return reduce("mul", x, axes, keepdims)
     wide = convert(x, dtypes.complex128)
-    return cast(_polar(prod(abs(wide), axes, keepdims), sum(angle(wide), axes, keepdims)), x.dtype)
+    result = _polar(prod(abs(wide), axes, keepdims), sum(angle(wide), axes, keepdims))
+    # Its gradient at a zero is then NaN. By the polar form it would be 0, which is wrong.
+    return cast(with_gradient_of(result, lambda: exp(sum(log(wide), axes, keepdims))), x.dtype)
 
 
 def _need_elements(name: str, x: Term, axes: Axes) -> None:
@@ -118,8 +122,13 @@ def var(x: Term, axes: Axes, keepdims: bool = False, correction: Any = 0) -> Ter
     return plain * factor
 
 
+def spread_of(variance: Term) -> Term:
+    """Its root, with no gradient where that would be infinite."""
+    return with_gradient_of(sqrt(variance), lambda: where(equal(variance, 0), 0, sqrt(variance)))
+
+
 def std(x: Term, axes: Axes, keepdims: bool = False, correction: Any = 0) -> Term:
-    return sqrt(var(x, axes, keepdims, correction))
+    return spread_of(var(x, axes, keepdims, correction))
 
 
 def centred(x: Term, axes: Axes) -> tuple[Term, Term, Term]:
@@ -155,13 +164,27 @@ def argmin(x: Term, axes: Axes, keepdims: bool = False) -> Term:
     return _position("argmin", x, axes, keepdims)
 
 
+def first_extreme(name: str, x: Term, axes: Axes, keepdims: bool = False) -> Term:
+    """The max or min, whose whole gradient goes to the first element that attains it."""
+
+    def picked() -> Term:
+        place = scalar(0, dtypes.int64)
+        for axis in sorted(axes):
+            line = [dim if at == axis else 1 for at, dim in enumerate(x.shape)]
+            place = iota(line, axis) if place.known == 0 else place * x.shape[axis] + iota(line, axis)
+        return sum(where(equal(place, _position(f"arg{name}", x, axes, True)), x, 0), axes, keepdims)
+
+    return with_gradient_of(reduce(name, x, axes, keepdims), picked)
+
+
 def scan(name: str, x: Term, axis: int) -> Term:
     """Each element's reduction with those before it. The name is one of COMBINERS."""
     if x.imag is not None and name == "add":
         return make_complex(scan(name, x.real, axis), scan(name, x.imag, axis))
     if x.imag is not None and name == "mul":
         wide = convert(x, dtypes.complex128)
-        return cast(_polar(scan(name, abs(wide), axis), scan("add", angle(wide), axis)), x.dtype)
+        result = _polar(scan(name, abs(wide), axis), scan("add", angle(wide), axis))
+        return cast(with_gradient_of(result, lambda: exp(scan("add", log(wide), axis))), x.dtype)
     code, compute = reducer_code(name, x.dtype), _compute_type(x)
     return _finished(x, x.graph.builder.scan(code, x.tensor, axis, compute.code), compute)
 

@@ -60,7 +60,19 @@ class Graph:
         self.is_deterministic = False  # scatters add floats in a way that no order changes
         self.literals: list[float] = []  # the floating ones, in order
         self.varying_literals: frozenset[int] = frozenset()  # their places, where earlier traces differed
+        self.variables: list[int] = []  # the tensors by which gradients are being taken
+        self.may_have_variables = False  # when it is replayed
+        self.is_recording: Callable[[], bool] = lambda: True  # false where the library switches gradients off
+        self.credits_overwritten = False  # each of a scatter's writes to one place gets the gradient
         self._made: dict[tuple[Any, ...], int] = {}
+
+    @property
+    def notes_gradients(self) -> bool:
+        return bool(self.variables) or self.may_have_variables
+
+    @property
+    def gradient_options(self) -> tuple[bool, bool]:
+        return self.credits_overwritten, self.is_deterministic
 
     def remembered(self, make: Callable[..., int], *arguments: Any) -> int:
         """One tensor for equal calls of the builder, so that two masks can be told to be the same."""

@@ -2,16 +2,17 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import torch
 from torch.autograd import forward_ad
 from torch.utils._python_dispatch import _disable_current_modes
 
+from hipfuse import _ops as ops
 from hipfuse._host.script import Node
 from hipfuse._ops import DType, Unsupported
 from hipfuse._torch import memory
-from hipfuse._tracing.arrays import Array
+from hipfuse._tracing.arrays import Array, Storage
 from hipfuse._tracing.trace import Trace
 
 _C = torch._C
@@ -41,11 +42,17 @@ is_autocast_cpu_enabled are_deterministic_algorithms_enabled get_num_threads get
 STATE_READERS = {getattr(torch, name) for name in _READERS.split() if hasattr(torch, name)}
 
 
-def refuse_gradient() -> NoReturn:
+def refuse_autograd(what: str) -> NoReturn:
     raise RuntimeError(
-        "a tensor requires a gradient, and a fused function computes none. Call it under torch.no_grad(), "
-        "or in the forward and backward of a torch.autograd.Function"
+        f"a fused function cannot use {what}. Do that outside it, or take the gradient with hipfuse.grad"
     )
+
+
+class Leaf(NamedTuple):
+    """An input that requires a gradient, as it was when that first mattered."""
+
+    storage: Storage
+    term: ops.Term
 
 
 def chosen_devices() -> tuple[Any, ...]:
@@ -118,6 +125,10 @@ class Checks:
         self.own: set[Node] = set()  # inputs that each call makes for itself
         self.asserts = False  # it may raise after the kernels have run
         self.through_data: set[Node] = set()
+        self.leaves: dict[Storage, Leaf] = {}
+        self.wants_gradients = torch.is_grad_enabled()  # the caller does
+        self.own_gradients = 0  # calls of hipfuse.grad that are under way
+        self._has_forward_mode = _C._is_fwd_grad_enabled()
         self._used: dict[Node, bool] = {}  # as an operand, and whether ever in inference mode
         self._waiting: list[Callable[[], None]] | None = None
 
@@ -161,7 +172,7 @@ class Checks:
         _refuse_unusual(tensor)
         if forward_ad._current_level >= 0:
             if _has_tangent(tensor):
-                refuse_gradient()
+                raise RuntimeError("a fused function has no forward-mode derivative; use torch.func.jvp")
             self.script.require_is(self.script.call(_has_tangent, node), False)
         if tensor.requires_grad:
             self.follow(torch.is_grad_enabled)
@@ -176,10 +187,35 @@ class Checks:
         guard = _C._dynamo.guards.TensorGuards(tensor, dynamic_dims_sizes=free, dynamic_dims_strides=free)
         self.script.require_is(self.script.call(guard.check, node), True)
 
-    def note_use(self, tensor: Any, node: Node, is_differentiable: bool) -> None:
-        if tensor.requires_grad and is_differentiable and torch.is_grad_enabled():
-            refuse_gradient()
+    def note_use(self, node: Node) -> None:
         self._used[node] = self._used.get(node, False) or torch.is_inference_mode_enabled()
+
+    def follow_gradient(self, array: Array, real: Any) -> None:
+        """For an operand through which a gradient can flow. `real` is the caller's tensor, if it is one."""
+        storage, is_leaf = array.storage, real is not None and real.requires_grad
+        if not is_leaf and not self.trace.graph.variables:
+            return
+        if not torch.is_grad_enabled():
+            # Only inference mode and the forward of an autograd.Function switch the forward mode off too.
+            is_custom = (
+                self._has_forward_mode
+                and not _C._is_fwd_grad_enabled()
+                and not torch.is_inference_mode_enabled()
+            )
+            if (
+                is_custom
+                and ((is_leaf and self.wants_gradients) or ops.has_gradient(storage.term))
+                and not array.detachment
+            ):
+                refuse_autograd("a torch.autograd.Function, whose backward it would ignore")
+        elif is_leaf and not self.wants_gradients:
+            if not self.own_gradients:
+                refuse_autograd("torch.enable_grad() when it is called with gradients off")
+        elif is_leaf and storage not in self.leaves:
+            if storage.source is None:
+                raise ops.lacking("gradient for a tensor of another device; move it first")
+            storage.term = ops.variable(storage.term)
+            self.leaves[storage] = Leaf(storage, storage.term)
 
     def note_write(self, node: Node, tensor: Any) -> None:
         if node in self.own:
@@ -192,7 +228,9 @@ class Checks:
         if node in self.through_data and node not in self._used:  # which hides a write from autograd
             return
         if node not in self._used:
-            self.note_use(tensor, node, True)
+            if tensor.requires_grad and torch.is_grad_enabled():
+                raise RuntimeError("a tensor that requires a gradient cannot be given as out=")
+            self.note_use(node)
         if tensor.is_inference() and not self._used[node]:
             raise RuntimeError("an inference tensor cannot be updated in place outside inference mode")
         # So that autograd notices, if it had saved the old contents.

@@ -10,7 +10,7 @@ from hipfuse._host.numbers import Number, is_number, pinned, plain
 from hipfuse._host.script import Stage
 from hipfuse._torch import aten, memory, scalars, selections
 from hipfuse._torch.aten.operands import as_type, order_like, result_type, stored, term
-from hipfuse._torch.checks import checks_of, default_device, refuse_gradient
+from hipfuse._torch.checks import checks_of, default_device, refuse_autograd
 from hipfuse._torch.scalars import Scalar
 from hipfuse._torch.values import Chosen, Extreme, Home, Least, Traced
 from hipfuse._tracing.arrays import Array
@@ -64,8 +64,6 @@ def home_of(values: Any, device: Any = None) -> Home:
 def _borrowed(tensor: Any) -> Array:
     """A real tensor that reached an operation without passing the watcher's stand-ins."""
     trace = current_trace()
-    if tensor.requires_grad and torch.is_grad_enabled():
-        refuse_gradient()
     if tensor.device == trace.example.device:
         array = trace.constant(tensor)
     elif tensor.ndim == 0:
@@ -94,11 +92,19 @@ def array_of(value: Any, is_differentiable: bool = True) -> Any:
         return value.array()
     if isinstance(value, Extreme):
         value = value.values
-    if not isinstance(value, Traced):
-        return _borrowed(value) if isinstance(value, torch.Tensor) else value
-    if value._source:
-        checks_of(current_trace()).note_use(*value._source, is_differentiable)
-    return value._array
+    if not isinstance(value, torch.Tensor):
+        return value
+    checks = checks_of(current_trace())
+    array, real = (value._array, None) if isinstance(value, Traced) else (_borrowed(value), value)
+    if isinstance(value, Traced) and value._source:
+        real = value._source.real
+        checks.note_use(value._source.node)
+    if is_differentiable:
+        if real is value and real.requires_grad and real.device != checks.trace.example.device:
+            array = Array.new(array.term)  # its copy on this device is no leaf
+        checks.follow_gradient(array, real)
+        return array
+    return array.detached() if array.dtype.is_inexact and checks.trace.graph.notes_gradients else array
 
 
 def from_data(data: Any, dtype: Any = None) -> Array:
@@ -219,7 +225,7 @@ def _check_divisor(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
 def call(name: str, real: Callable[..., Any] | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """`name` is lowered. `real` is PyTorch's function, unless the call has already been through autocast."""
     if kwargs.get("requires_grad"):
-        refuse_gradient()
+        refuse_autograd("requires_grad=True")
     if kwargs.get("layout") not in (None, torch.strided) or kwargs.get("pin_memory"):
         raise ops.lacking(f"{name} with a sparse layout or pinned memory")
     if name in ("stack", "cat") and args and isinstance(args[0], Extreme):
@@ -253,6 +259,10 @@ def call(name: str, real: Callable[..., Any] | None, args: tuple[Any, ...], kwar
     result = aten.lower(name, *arrays)
     if real and torch.is_autocast_enabled(home.device.type if home.device.type == "cuda" else "cpu"):
         result = _under_autocast(name, real, given, arrays, result)
+    if current_trace().graph.notes_gradients:
+        for each in leaves(result):
+            if isinstance(each, Array):
+                ops.mark_boundary(each.storage.term)
     result = wrapped(result, home, given)
     return _TUPLES[name](result) if real and name in _TUPLES and type(result) is tuple else result
 

@@ -19,7 +19,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from hipfuse import _ops as ops
 from hipfuse._host.numbers import pinned
 from hipfuse._torch import assertions, aten, dispatch, generators, selections
-from hipfuse._torch.checks import STATE_READERS, checks_of, refuse_gradient
+from hipfuse._torch.checks import STATE_READERS, checks_of, refuse_autograd
 from hipfuse._torch.dispatch import leaves, mapped
 from hipfuse._torch.values import Chosen, Extreme, Traced
 from hipfuse._tracing.subscripts import refuse_selection
@@ -125,7 +125,7 @@ def _through_dispatcher(name: str, function: Callable[..., Any], args: Any, kwar
 
 def _tensor(data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False) -> Any:
     if requires_grad:
-        refuse_gradient()
+        refuse_autograd("requires_grad=True")
     home = dispatch.home_of(data if isinstance(data, torch.Tensor) else (), device)
     return Traced._of(dispatch.from_data(data, dtype), home)
 
@@ -150,7 +150,7 @@ def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         if name in _RENAMED:
             return dispatch.call(_RENAMED[name], function, args, kwargs)
         if name in ("backward", "grad", "register_hook"):
-            refuse_gradient()
+            refuse_autograd(f"{name}()")
         return _opened(function)(*args, **kwargs)
     elif name == "__get__":
         raise ops.lacking(f"Tensor.{function.__self__.__name__}")

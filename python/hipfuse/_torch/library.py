@@ -1,8 +1,9 @@
 """PyTorch as a library: its tensors on CUDA, ROCm and the CPU."""
 
+import contextlib
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from hipfuse._host.script import Node, Script
 from hipfuse._host.sizes import Shape
 from hipfuse._ops import DType, Term
 from hipfuse._torch import checks, dispatch, generators, host_scalars, intercepts, memory
-from hipfuse._torch.aten import copied_views, operands
+from hipfuse._torch.aten import copied_views, modes, operands
 from hipfuse._torch.scalars import Scalar
 from hipfuse._torch.values import Chosen, Extreme, Home, Source, Traced
 from hipfuse._tracing import steps
@@ -72,15 +73,34 @@ class PyTorch(Library):
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         return memory.snapshot
 
+    def can_merge(self, first: Any, second: Any) -> bool:
+        """Autograd tells `x` from `x.detach()`."""
+        return not (
+            (first.requires_grad or second.requires_grad)
+            and checks.checks_of(current_trace()).wants_gradients
+        )
+
     def is_recorded(self, out: Any) -> bool:
         return checks.is_under_another_tracer()
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
+        trace.graph.is_recording, trace.graph.credits_overwritten = torch.is_grad_enabled, True
         with checks.checks_of(trace).function_running(), intercepts.Mode().pushed():
             body()
         host_scalars.write_back(trace)
         dispatch.check_borrowed()
         copied_views.check_writes()
+
+    @contextlib.contextmanager
+    def differentiating(self) -> Iterator[None]:
+        own = checks.checks_of(current_trace())
+        modes.follow_determinism()
+        own.own_gradients += 1
+        try:
+            with torch.enable_grad():
+                yield
+        finally:
+            own.own_gradients -= 1
 
     def wrap(self, array: Array) -> Traced:
         return Traced._of(array, Home(current_trace().example.device))
@@ -135,7 +155,9 @@ class PyTorch(Library):
             return node
         if (copy := copied_views.copies().get(storage)) and copy.base.storage.source:
             node, storage = self._true_view(copy, value._array), copy.base.storage
-        if any(each.storage is storage and each.real.requires_grad for each in trace.inputs):
+        detachment = value._array.detachment
+        requires_grad = any(each.storage is storage and each.real.requires_grad for each in trace.inputs)
+        if detachment and not detachment.history and (requires_grad or trace.graph.variables):
             node = script.make(torch.Tensor.detach, node)
         if value._home.device != trace.example.device:
             node = script.make(torch.Tensor.to, node, value._home.device)
@@ -170,7 +192,7 @@ class PyTorch(Library):
         return value if is_number(value) else self.array_of(value)
 
     def array_of(self, value: Any) -> Array:
-        if isinstance(value, Traced | Extreme | Scalar):
+        if isinstance(value, torch.Tensor | Extreme | Scalar):
             found: Array = dispatch.array_of(value)
             return found
         return super().array_of(value)

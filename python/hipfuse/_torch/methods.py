@@ -14,7 +14,7 @@ from hipfuse._outside.code import passing_truth
 from hipfuse._torch import assertions, aten, dispatch, intercepts, memory, scalars
 from hipfuse._torch.aten import indexing
 from hipfuse._torch.aten.operands import as_type, order_for, suggested_order
-from hipfuse._torch.checks import checks_of, refuse_gradient
+from hipfuse._torch.checks import checks_of, refuse_autograd
 from hipfuse._torch.memory import torch_type
 from hipfuse._torch.values import Chosen, Dims, Extreme, Traced
 from hipfuse._tracing.arrays import Array
@@ -78,6 +78,11 @@ def _truth(value: Any, frame: types.FrameType) -> bool:
     else:
         assertions.require(truth if wanted else ~truth, AssertionError, "an assert failed")
     return wanted
+
+
+def _has_history(array: Array) -> bool:
+    term = array.detachment.history if array.detachment else array.storage.term
+    return term is not None and array.dtype.is_inexact and ops.has_gradient(term)
 
 
 class _Conversions:
@@ -171,25 +176,25 @@ class _Members:
     real = property(lambda self: _call("real", self), lambda self, value: self.real.copy_(value))
     imag = property(lambda self: _call("imag", self), lambda self, value: self.imag.copy_(value))
     requires_grad = property(
-        lambda self: bool(self._source and self._source.real.requires_grad),
+        lambda self: bool(self._source and self._source.real.requires_grad) or _has_history(self._array),
         lambda self, on: self.requires_grad_(on),
     )
 
     def requires_grad_(self: Any, requires_grad: bool = True) -> Any:
         if requires_grad != self.requires_grad:
-            refuse_gradient()
+            refuse_autograd("requires_grad_()")
         return self
 
     @property
     def data(self) -> Any:
         if self._source:
             checks_of(current_trace()).through_data.add(self._source.node)
-        return Traced._of(self._array.alias(), self._home)
+        return Traced._of(self._array.detached(), self._home)
 
     @data.setter
     def data(self, value: Any) -> None:
         """As at the end of `p.data -= step`."""
-        given = dispatch.array_of(value)
+        given = dispatch.array_of(value, False)
         if given.storage is not self._array.storage or not is_same_step(given.steps, self._array.steps):
             raise ops.lacking("assignment to Tensor.data; use data.copy_()")
 

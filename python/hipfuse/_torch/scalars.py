@@ -189,7 +189,7 @@ def apply(function: Any, *values: Any) -> Any:
     if len(values) != 1 or not (function in _MATH or function in _TO_INT or function in (float, bool)):
         return NotImplemented
     number = item(values[0]) if isinstance(values[0], Array) else values[0]
-    x = number._array.term
+    x = ops.stop_gradient(number._array.term)
     if function in _MATH:
         return _checked(_MATH[function], [Scalar(x)])
     if function in _TO_INT and x.dtype.is_inexact:

@@ -51,7 +51,7 @@ def _reduced(name: str, chosen: Selection, dim: Any = None, dtype: Any = None, *
     if name == "mean":
         return ops.masked_mean(x, mask, axes)
     variance = ops.masked_var(x, mask, axes, False, correction)
-    return variance if name == "var" else ops.sqrt(variance)
+    return variance if name == "var" else ops.spread_of(variance)
 
 
 def lower(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -99,7 +99,15 @@ def loss(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
         or options.get("size_average") is not None
     ):
         raise refuse_selection()
-    wholes = (Traced._of(Array.new(each._hipfuse_selection.values), each._home) for each in args)
+
+    def whole(each: Any) -> Traced:
+        """The elements that are not chosen may be NaN, as missing targets are."""
+        values = each._hipfuse_selection.values
+        return Traced._of(
+            Array.new(ops.with_gradient_of(values, lambda: ops.where(first.mask, values, 0))), each._home
+        )
+
+    wholes = map(whole, args)
     losses = Chosen(
         first._replace(values=function(*wholes, **options, reduction="none")._array.term), args[0]._home
     )

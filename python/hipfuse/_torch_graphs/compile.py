@@ -15,7 +15,7 @@ import torch
 from hipfuse import _ops as ops
 from hipfuse._calls.function import BY_IDENTITY, Function
 from hipfuse._torch import checks
-from hipfuse._torch_graphs import flat_calls, recording
+from hipfuse._torch_graphs import flat_calls, gradients, recording
 from hipfuse._torch_graphs.probe import Probe, hint
 from hipfuse._torch_graphs.reach import reach_of
 from hipfuse._tracing.trace import current_trace
@@ -24,7 +24,7 @@ _parse = functools.lru_cache(maxsize=4096)(ast.literal_eval)
 _latest = threading.local()
 
 
-def _flat_form(fused: Function, spec: flat_calls.Spec, form: str) -> Function:
+def _flat_form(fused: Function, spec: flat_calls.Spec, form: str, differentiable: Sequence[bool]) -> Function:
     def flat(*leaves: Any) -> Any:
         results, _ = flat_calls.traced_call(fused, spec, leaves)
         if flat_calls.form_of(results, leaves) != form:
@@ -35,14 +35,16 @@ def _flat_form(fused: Function, spec: flat_calls.Spec, form: str) -> Function:
         return tuple(map(current_trace().library.wrap, flat_calls.new_arrays(results).values()))
 
     flat.__name__ = fused._name
-    return type(fused)(flat)
+    return gradients.Ticketed(flat, differentiable) if differentiable else type(fused)(flat)
 
 
 def run(call: str, read: Sequence[Any], written: Sequence[Any]) -> None:
-    identity, spec, form, sources, changed, autocast = _parse(call)
+    identity, spec, form, sources, changed, autocast, wanted, differentiable = _parse(call)
+    if differentiable:
+        read = [each.detach().requires_grad_(flag) for each, flag in zip(read, wanted, strict=True)]
     fused, tensors = BY_IDENTITY[identity], (*read, *written)
     if call not in fused._in_graphs:
-        fused._in_graphs[call] = _flat_form(fused, spec, form)
+        fused._in_graphs[call] = _flat_form(fused, spec, form, differentiable)
     leaves = [
         tensors[what]
         if kind == "tensor"
@@ -57,8 +59,13 @@ def run(call: str, read: Sequence[Any], written: Sequence[Any]) -> None:
     casting = (
         torch.autocast(autocast[0], getattr(torch, autocast[1])) if autocast else contextlib.nullcontext()
     )
-    with torch.no_grad(), casting, checks.outside_other_tracers():
-        fused._in_graphs[call](*leaves, out=tuple(written[changed:]))
+    with torch.set_grad_enabled(bool(differentiable)), casting, checks.outside_other_tracers():
+        flat = functools.partial(fused._in_graphs[call], *leaves)
+        if differentiable:
+            *made, ticket = written
+            gradients.issue(ticket, read, lambda: flat(out=tuple(each.detach() for each in made)))
+        else:
+            flat(out=tuple(written[changed:]))
 
 
 def _call_by_identity(fused: Function, spec: flat_calls.Spec, leaves: list[Any]) -> Any:
@@ -97,7 +104,9 @@ def _call_by_identity(fused: Function, spec: flat_calls.Spec, leaves: list[Any])
             return "tensor", order.index(inputs[place].node)
         return ("float", repr(leaf)) if isinstance(leaf, float) else ("int", leaf)
 
-    device, made = probe.trace.example.device.type, probe.allocate()
+    device, differentiable = probe.trace.example.device.type, ops.have_gradients(probe.terms)
+    if probe.trace.graph.variables:
+        gradients.refuse_effects(probe.trace)
     autocast = torch.is_autocast_enabled(device) and (
         device,
         ops.as_dtype(torch.get_autocast_dtype(device)).name,
@@ -109,7 +118,12 @@ def _call_by_identity(fused: Function, spec: flat_calls.Spec, leaves: list[Any])
         [source(*each) for each in enumerate(leaves)],
         len(written),
         autocast,
+        [each.requires_grad and any(differentiable) for each in read.values()],
+        differentiable if any(differentiable) else [],
     )
+    if any(differentiable):
+        return probe.result(gradients.Call.apply(repr(call), differentiable, probe.allocate, *read.values()))
+    made = probe.allocate()
     torch.ops.hipfuse.run(repr(call), list(read.values()), [*written.values(), *made])
     return probe.result(made)
 
@@ -178,7 +192,11 @@ def call_in_graph(fused: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
     spec = flat_calls.flatten((args, kwargs, out), leaves, objects)
     has_tensors, has_our_names = _reach(fused._identity)
     is_exported = _is_exporting()
-    if not objects and not has_tensors and (has_our_names or not is_exported):
+    # PyTorch differentiates plain code itself, and then chooses what to save across the whole graph.
+    needs_gradient = torch.is_grad_enabled() and any(
+        [isinstance(each, torch.Tensor) and each.requires_grad for each in leaves]
+    )
+    if not objects and not has_tensors and (has_our_names or not (is_exported or needs_gradient)):
         parts = _call(fused._identity, spec, leaves, is_exported)
         return _put_together(_latest_structure(), parts)
     if has_our_names:

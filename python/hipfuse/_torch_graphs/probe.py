@@ -36,6 +36,8 @@ QUERIES = {
     "shape",
     "broadcast_shapes",
     "cut_of",
+    "type",
+    "depend_on",
 }
 
 
@@ -64,8 +66,10 @@ class _LoggingBuilder:
             result = getattr(self.builder, name)(*map_handles(int, arguments))
             if name == "function":
                 result = Handle(result[0]), result[1]
+            elif name in ("centre", "gradients"):
+                result = tuple(None if each is None else Handle(each) for each in result)
             elif name not in QUERIES:
-                result = tuple(map(Handle, result)) if name == "centre" else Handle(result)
+                result = Handle(result)
             self.log.append((name, arguments, result))
             return result
 
@@ -96,6 +100,7 @@ class Probe(PyTorch):
         super().__init__()
         tensors = tuple(each for each in leaves if isinstance(each, torch.Tensor))
         self._symbols: dict[str, tuple[Any, Any]] = {}  # by name: our extent, and PyTorch's dim
+        self._is_replayed = not is_symbolic  # perhaps on tensors that require gradients
         self._values: dict[str, Any] | None = None  # of the symbols, unless they are fixed
 
         def body(*traced: Any) -> None:
@@ -159,6 +164,7 @@ class Probe(PyTorch):
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
         self.builder = _LoggingBuilder(trace.graph.builder)
         trace.graph.builder = trace.graph.symbols.builder = cast(Any, self.builder)
+        trace.graph.may_have_variables = self._is_replayed
         self.tracer.watcher.library_of = lambda value: self if self.owns(value) else library_of(value)
         super().run(trace, body)
 
@@ -265,7 +271,8 @@ class Probe(PyTorch):
             tensor = filled[array.storage] if array.storage in filled else self.input_of(value).real
             for step in () if self.new.get(array.storage) is array else array.steps:
                 tensor = self._view(tensor, step)
-            tensor = tensor.detach() if tensor.requires_grad and not value._source else tensor
+            is_detached = array.detachment and not array.detachment.history
+            tensor = tensor.detach() if tensor.requires_grad and is_detached else tensor
             return tensor if value.device == tensor.device else tensor.to(value.device)
 
         known = {id(each): real(each) for each in self.results}

@@ -22,11 +22,11 @@ def _parts(value: Any, names: set[str]) -> Iterable[Any]:
     if isinstance(value, Function):
         return [value._function]
     if isinstance(value, types.FunctionType):
-        if is_library(value.__globals__.get("__name__")):
-            return [getattr(value, "__wrapped__", None)]
+        cells = (cell.cell_contents for cell in value.__closure__ or () if not is_empty(cell))
+        if is_library(value.__globals__.get("__name__")):  # a cell of ours holds the function of `grad`
+            return [getattr(value, "__wrapped__", None), *(cells if _is_ours(value) else ())]
         own = facts_of(value.__code__).names
         names |= own
-        cells = (cell.cell_contents for cell in value.__closure__ or () if not is_empty(cell))
         return [*cells, value.__defaults__, value.__kwdefaults__, *map(value.__globals__.get, own)]
     if isinstance(value, types.MethodType | functools.partial | property):
         return [

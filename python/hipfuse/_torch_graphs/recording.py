@@ -16,6 +16,7 @@ from hipfuse import _ops as ops
 from hipfuse._calls.function import Function
 from hipfuse._torch import checks
 from hipfuse._torch.dispatch import BY_ZERO
+from hipfuse._torch_autograd.nodes import Differentiable
 from hipfuse._torch_graphs import flat_calls
 from hipfuse._torch_graphs.probe import QUERIES, Handle, Probe, map_handles
 from hipfuse._torch_graphs.reach import reach_of
@@ -78,7 +79,8 @@ def call_carrying(
         else each
         for each in leaves
     ]
-    probe = Probe(fused, spec, fixed, objects, is_symbolic=False)
+    with torch.enable_grad():  # so that the graph tells where the function itself switches them off
+        probe = Probe(fused, spec, fixed, objects, is_symbolic=False)
     if probe.trace.graph.scalars or probe.tracer._stores:
         raise ops.lacking(
             "way to record a function that assigns outside itself, or draws numbers on the host"
@@ -116,7 +118,7 @@ def _replayer(text: str) -> tuple[Function, int]:
                 raise ValueError(
                     f"a fused call was recorded for the shape {shape}, not {ops.shown(tensor.shape)}"
                 )
-            term = tensor._array.term
+            term = trace.library.array_of(tensor).term
             handles[handle] = (term if term.imag is None else ops.as_pairs(term)).tensor
         for name, arguments, result in log:
             made = getattr(trace.graph.builder, name)(*map_handles(handles.__getitem__, arguments))
@@ -133,13 +135,42 @@ def _replayer(text: str) -> tuple[Function, int]:
             tensor._array.write(term)
         return tuple(trace.library.wrap(Array.new(term)) for term in terms[len(tensors) - read :])
 
-    return Function(recorded), len(inputs) - read
+    return Differentiable(recorded), len(inputs) - read
 
 
 def run(text: str, read: Sequence[Any], written: Sequence[Any]) -> None:
     fused, changed = _replayer(text)
     with torch.no_grad(), checks.outside_other_tracers():
         fused(*read, *written[:changed], out=tuple(written[changed:]))
+
+
+class _NoBackward(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, written: Any, *_read: Any) -> Any:
+        ctx.mark_dirty(written)
+        return written
+
+    @staticmethod
+    def backward(_ctx: Any, _gradient: Any) -> Any:
+        raise ops.lacking(
+            "way to trace the backward pass of a recorded call with hipfuse's names; "
+            "run the program as it is, or give torch.compile the original"
+        )
+
+
+def run_with_autograd(text: str, read: Sequence[Any], written: Sequence[Any]) -> None:
+    needs_gradient = torch.is_grad_enabled() and any(each.requires_grad for each in (*read, *written))
+    is_traced = checks.is_under_another_tracer() or any(type(each) is not torch.Tensor for each in written)
+    if needs_gradient and not is_traced:
+        fused, changed = _replayer(text)
+        for target, result in zip(written[changed:], fused(*read, *written[:changed]), strict=True):
+            target.copy_(result)
+        return
+    with torch._C._AutoDispatchBelowAutograd():
+        torch.ops.hipfuse.run_graph(text, read, written)
+    for each in written if needs_gradient else ():
+        if (each.is_floating_point() or each.is_complex()) and not (each.requires_grad and each.is_leaf):
+            _NoBackward.apply(each, *read)
 
 
 def call_recorded(fused: Function, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Any:

@@ -32,16 +32,24 @@ class Storage:
         self.source = source
         self.is_constant = False  # the source is the trace's own, so writes must not reach it
         self.writes: list[Write] = []
+        self.written: Term | None = None  # what the last of those made of it
+        self.has_new_history = False  # gradients see one of the writes
         # Two sources may overlap only if neither is used after the other is written.
         self.clock: Iterator[int] = itertools.repeat(0)
         self.first_write = NEVER
         self.last_use = 0
 
 
+class Detachment:
+    """Marks an array and its views as hidden from their storage's gradient, both to read and to write."""
+
+    history: Term | None = None  # the storage as they see it, if they were written a value with a gradient
+
+
 class Array:
     """A storage, or a view of one. A front end wraps it in an object with its library's operators."""
 
-    __slots__ = ("_read", "dtype", "is_weak", "shape", "steps", "storage", "strides")
+    __slots__ = ("_read", "detachment", "dtype", "is_weak", "shape", "steps", "storage", "strides")
 
     def __init__(
         self, storage: Storage, steps: tuple[Step, ...], shape: Shape, strides: Shape, dtype: DType
@@ -52,6 +60,7 @@ class Array:
         self.strides = strides  # in elements; they decide memory orders and what a reshape must copy
         self.dtype = dtype
         self.is_weak = False  # it came from Python numbers alone, and promotes as they do
+        self.detachment: Detachment | None = None
         self._read: tuple[Term, Term] | None = None  # the storage's term, and this view of it
 
     @staticmethod
@@ -77,9 +86,20 @@ class Array:
         if storage.term.graph is not ops.active_graph():
             raise TypeError("a traced value was kept from another call of a fused function")
         storage.last_use = next(storage.clock)
-        if self._read is None or self._read[0] is not storage.term:
-            self._read = storage.term, read_through(storage, self.steps)
-        return self._read[1]
+        whole = self._whole()
+        if self._read is None or self._read[0] is not whole:
+            self._read = whole, read_through(storage, whole, self.steps)
+        term = self._read[1]
+        return (
+            term if not whole.graph.notes_gradients or whole.graph.is_recording() else ops.stop_gradient(term)
+        )
+
+    def _whole(self) -> Term:
+        term = self.storage.term
+        if self.detachment is None:
+            return term
+        history = self.detachment.history
+        return ops.stop_gradient(term) if history is None else ops.with_gradient_of(term, lambda: history)
 
     def is_dense(self, order: Iterable[int]) -> bool:
         """Whether it has no gaps, with the axes in this order, slowest first."""
@@ -92,28 +112,56 @@ class Array:
 
     def write(self, value: Term) -> None:
         """`value` has this array's type, and broadcasts to its shape."""
-        storage, bases = self.storage, [self.storage.term]
+        storage, bases = self.storage, [self._whole()]
         if value.graph is not storage.term.graph:
             raise TypeError("a traced value was kept from another call of a fused function")
         while value.ndim > self.ndim and value.shape[0] == 1:
             value = ops.reshape(value, value.shape[1:])
         written = part = ops.broadcast_to(value, self.shape)
-        bases += (read_through(storage, self.steps[:count]) for count in range(1, len(self.steps)))
+        bases += (read_through(storage, bases[0], self.steps[:count]) for count in range(1, len(self.steps)))
         cuts, box = None, part
         for step, base in zip(reversed(self.steps), reversed(bases), strict=False):
             whole = step.write(base, part)
             cuts, box = (step.cuts, part) if isinstance(step, Sliced) else (None, whole)
             part = whole
-        storage.term = part
+        storage.written, storage.term = part, self._as_gradients_see(part)
         storage.writes.append(Write(self.steps, written, cuts, box))
         storage.last_use = next(storage.clock)
         storage.first_write = min(storage.first_write, storage.last_use)
 
+    def _as_gradients_see(self, written: Term) -> Term:
+        """A write that is hidden from them changes the elements, and leaves the history."""
+        graph, storage = written.graph, self.storage
+        if not graph.notes_gradients:
+            return written
+        if graph.is_recording() and self.detachment is None:
+            storage.has_new_history = True
+            return written
+        if (
+            graph.is_recording()
+            and self.detachment
+            and (self.detachment.history or ops.has_gradient(written))
+        ):
+            self.detachment.history = written
+        return ops.with_gradient_of(written, lambda: storage.term)
+
+    def _sharing(self, steps: tuple[Step, ...], shape: Shape, strides: Shape, dtype: DType) -> Array:
+        made = Array(self.storage, steps, shape, strides, dtype)
+        made.detachment = self.detachment or (
+            None if self.storage.term.graph.is_recording() else Detachment()
+        )
+        return made
+
     def _view(self, step: Step, shape: Shape, strides: Shape, dtype: DType | None = None) -> Array:
-        return Array(self.storage, (*self.steps, step), shape, strides, dtype or self.dtype)
+        return self._sharing((*self.steps, step), shape, strides, dtype or self.dtype)
 
     def alias(self) -> Array:
-        return Array(self.storage, self.steps, self.shape, self.strides, self.dtype)
+        return self._sharing(self.steps, self.shape, self.strides, self.dtype)
+
+    def detached(self) -> Array:
+        made = self.alias()
+        made.detachment = Detachment()
+        return made
 
     def cut(self, cuts: Sequence[Cut]) -> Array:
         """Takes a cut for each axis."""
@@ -170,10 +218,10 @@ class Array:
         return self._view(Retyped(dtype), ops.reinterpret(self.term, dtype).shape, strides, dtype)
 
 
-def read_through(storage: Storage, steps: tuple[Step, ...]) -> Term:
+def read_through(storage: Storage, whole: Term, steps: tuple[Step, ...]) -> Term:
     """What was last written through the same steps need not be put into the storage and cut out again."""
-    term, done = storage.term, 0
-    if storage.writes:
+    term, done = whole, 0
+    if whole is storage.written:
         last, written, *_ = storage.writes[-1]
         if view_steps.is_same_step(last, steps[: len(last)]):
             term, done = written, len(last)

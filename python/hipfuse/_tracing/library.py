@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -64,6 +65,8 @@ class Library(ABC):
     reader: _native.ArrayReader
     synchronizes = False  # a call waits for its kernels, since the library shows no stream
     index_type: DType = ops.int64
+    # Takes a function that gives a value and anything else, and its arguments, if the library can itself.
+    own_value_and_gradients: Callable[..., Any] | None = None
 
     # Calls
 
@@ -97,15 +100,26 @@ class Library(ABC):
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:
         """Gives a function whose result changes when the array's elements do."""
 
+    def can_merge(self, first: Any, second: Any) -> bool:
+        """Whether two arrays with the same memory and layout can be one input."""
+        return True
+
     def is_recorded(self, out: Any) -> bool:
         """Whether another tracer must record a call that is about to be traced. It may refuse the call."""
         return False
+
+    # For a library whose transformations take a call over: given a name, the function and its arguments.
+    staged_call: Callable[..., Any] | None = None
 
     # Tracing
 
     def run(self, trace: Trace, body: Callable[[], Iterable[Any]]) -> None:
         """Runs `body` under the library's hooks. It calls the function, and gives the values that left it."""
         body()
+
+    def differentiating(self) -> contextlib.AbstractContextManager[None]:
+        """Surrounds a function whose gradient `hf.grad` takes."""
+        return contextlib.nullcontext()
 
     @abstractmethod
     def wrap(self, array: Array) -> Any:

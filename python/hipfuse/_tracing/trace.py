@@ -54,6 +54,7 @@ class Input(NamedTuple):
     name: str
     storage: Storage
     tensor: int
+    term: ops.Term  # before any write
 
 
 def _symbolic_strides(layout: Layout, shape: Shape) -> Shape:
@@ -138,7 +139,8 @@ class Trace:
         script.require_type(node, type(array))
         library.admit(self, node, array)
         layout = self.check_device(layout_of(library, array), name)
-        if self.merges_inputs and 0 not in layout.shape and (twin := self._by_layout.get(layout)):
+        twin = self._by_layout.get(layout) if self.merges_inputs and 0 not in layout.shape else None
+        if twin and library.can_merge(twin.real, array):
             script.require_is(script.call(library.reader.is_same_memory, twin.node, node), True)
             return Array.of(twin.storage)
 
@@ -151,7 +153,7 @@ class Trace:
         term, tensor = ops.declare_input(name, layout.dtype, shape, layout.strides)
         storage = Storage(term, _symbolic_strides(layout, shape), node)
         storage.clock = self._clock
-        self.inputs.append(Input(node, array, name, storage, tensor))
+        self.inputs.append(Input(node, array, name, storage, tensor, term))
         self._by_layout[layout] = self.inputs[-1]
         return Array.of(storage)
 

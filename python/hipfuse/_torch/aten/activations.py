@@ -19,8 +19,17 @@ def _gelu(approximate: str) -> str:
     return "gelu" if approximate == "none" else "gelu_approx_tanh"
 
 
+def strictly_clipped(x: Term, low: Any, high: Any) -> Term:
+    """It has no gradient at a bound."""
+    return ops.with_gradient_of(ops.clip(x, low, high), lambda: ops.where((x <= low) | (x >= high), 0, x))
+
+
 def _hardsigmoid(x: Term) -> Term:
-    return ops.clip(x + 3, 0, 6) / 6
+    return strictly_clipped(x + 3, 0, 6) / 6
+
+
+def _softshrink(x: Term, lambd: Any) -> Term:
+    return ops.with_gradient_of(x - ops.clip(x, -lambd, lambd), lambda: ops.where(abs(x) <= lambd, 0, x))
 
 
 def log_sigmoid(x: Term) -> Term:
@@ -29,7 +38,7 @@ def log_sigmoid(x: Term) -> Term:
 
 @lowers("hardtanh", POINTWISE)
 def hardtanh(x: Array, min_val: Any = -1, max_val: Any = 1) -> Term:
-    return ops.clip(x.term, stored(min_val, x.dtype), stored(max_val, x.dtype))
+    return strictly_clipped(x.term, stored(min_val, x.dtype), stored(max_val, x.dtype))
 
 
 @lowers("elu", POINTWISE)
@@ -85,7 +94,7 @@ _SHORT: dict[str, Callable[..., Term]] = {
     "hardsigmoid": lambda x: _hardsigmoid(x.term),
     "hardswish": lambda x: x.term * _hardsigmoid(x.term),
     "hardshrink": lambda x, lambd=0.5: ops.where(abs(x.term) <= lambd, 0, x.term),
-    "softshrink": lambda x, lambd=0.5: x.term - ops.clip(x.term, -lambd, lambd),
+    "softshrink": lambda x, lambd=0.5: _softshrink(x.term, lambd),
     "gelu_backward": lambda dy, x, approximate="none": ops.mode(
         f"{_gelu(approximate)}_bwd", *promoted(dy, x)
     ),

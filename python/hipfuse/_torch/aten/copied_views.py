@@ -12,7 +12,7 @@ from typing import Any
 from hipfuse import _ops as ops
 from hipfuse._host.sizes import Shape
 from hipfuse._outside.code import is_library
-from hipfuse._tracing.arrays import Array, Storage
+from hipfuse._tracing.arrays import Array, Detachment, Storage
 from hipfuse._tracing.steps import Reshaped
 from hipfuse._tracing.trace import current_trace
 
@@ -63,7 +63,9 @@ def copied_view(
     copies()[made.storage] = copy
     made.storage.clock = iter(copy.tick, None)  # each use of a storage reads its clock
     # With a step, the strides decide only what PyTorch would do, and not the layout of an output.
-    return Array(made.storage, (Reshaped(made.shape),), made.shape, strides, made.dtype)
+    view = Array(made.storage, (Reshaped(made.shape),), made.shape, strides, made.dtype)
+    view.detachment = base.alias().detachment and Detachment()
+    return view
 
 
 def note_assignment(target: Array, key: tuple[Any, ...], value: object) -> None:

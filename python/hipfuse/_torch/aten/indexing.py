@@ -134,6 +134,8 @@ def _cropped(x: Term, like: Term, axis: int | None) -> Term:
 
 @lowers("gather")
 def gather(x: Array, dim: int, index: Array, sparse_grad: bool = False) -> Term:
+    if sparse_grad and ops.has_gradient(x.term):
+        raise ops.lacking("sparse gradient")
     axis, at = axis_of(dim, x.ndim), _with_an_axis(index)
     return ops.reshape(ops.gather(_cropped(_with_an_axis(x), at, axis), at, axis), index.shape)
 
@@ -154,8 +156,21 @@ def index_select(x: Array, dim: int, index: Array) -> Term:
 
 
 @lowers("embedding")
-def embedding(weight: Array, indices: Array, *_for_gradients: Any, **_options: Any) -> Term:
-    return ops.reshape(index_select(weight, 0, indices), (*indices.shape, *weight.shape[1:]))
+def embedding(
+    weight: Array,
+    indices: Array,
+    padding_idx: Any = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Term:
+    rows, at = index_select(weight, 0, indices), ops.reshape(indices.term, [-1])
+    if rows.graph.notes_gradients and (sparse or scale_grad_by_freq) and ops.has_gradient(rows):
+        raise ops.lacking("gradient for an embedding that is sparse, or scales by frequency")
+    found = rows
+    if rows.graph.notes_gradients and padding_idx >= 0:
+        counts = ops.along(ops.not_equal(at, padding_idx), 0, rows.ndim)
+        found = ops.with_gradient_of(rows, lambda: ops.where(counts, rows, 0))
+    return ops.reshape(found, (*indices.shape, *weight.shape[1:]))
 
 
 @lowers("one_hot", NO_GRADIENT)
@@ -280,7 +295,7 @@ def histc(x: Array, bins: int = 100, min: Any = 0, max: Any = 0) -> Term:
     return ops.cast(ops.scatter(ops.full([bins], 0, ops.int64), at, 1, 0, "add", "skip"), x.dtype)
 
 
-@lowers("bincount", NO_GRADIENT)
+@lowers("bincount")
 def bincount(x: Array, weights: Array | None = None, minlength: Any = 0) -> Term:
     if x.ndim != 1 or not x.dtype.is_integer:
         raise RuntimeError("bincount only supports 1-d non-negative integral inputs")

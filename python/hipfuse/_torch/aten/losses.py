@@ -29,20 +29,31 @@ def _gap(x: Array, target: Array) -> Term:
     return abs(ops.subtract(*promoted(x, target)))
 
 
-lowers("mse_loss")(lambda x, target, reduction=1: _reduced(_gap(x, target) ** 2, reduction, x, target))
+def _signed_gap(x: Array, target: Array) -> Term:
+    """For a square, whose second derivative at 0 the kink of `abs` would lose."""
+    return (
+        _gap(x, target)
+        if "complex" in (x.dtype.kind, target.dtype.kind)
+        else ops.subtract(*promoted(x, target))
+    )
+
+
+lowers("mse_loss")(lambda x, target, reduction=1: _reduced(_signed_gap(x, target) ** 2, reduction, x, target))
 lowers("l1_loss")(lambda x, target, reduction=1: _reduced(_gap(x, target), reduction, x, target))
 
 
 @lowers("smooth_l1_loss")
 def smooth_l1_loss(x: Array, target: Array, reduction: int = 1, beta: Any = 1.0) -> Array:
-    gap = _gap(x, target)
-    return _reduced(ops.where(gap < beta, 0.5 * gap * gap / beta, gap - 0.5 * beta), reduction, x, target)
+    gap, signed = _gap(x, target), _signed_gap(x, target)
+    return _reduced(
+        ops.where(gap < beta, 0.5 * signed * signed / beta, gap - 0.5 * beta), reduction, x, target
+    )
 
 
 @lowers("huber_loss")
 def huber_loss(x: Array, target: Array, reduction: int = 1, delta: Any = 1.0) -> Array:
-    gap = _gap(x, target)
-    return _reduced(ops.where(gap < delta, 0.5 * gap * gap, (gap - 0.5 * delta) * delta), reduction, x)
+    gap, signed = _gap(x, target), _signed_gap(x, target)
+    return _reduced(ops.where(gap < delta, 0.5 * signed * signed, (gap - 0.5 * delta) * delta), reduction, x)
 
 
 @lowers("soft_margin_loss")
@@ -58,6 +69,9 @@ def binary_cross_entropy(x: Array, target: Array, weight: Maybe = None, reductio
             message = f"all elements of {name} should be between 0 and 1"
             current_trace().fail_if(~((each >= 0) & (each <= 1)), RuntimeError, message)
     loss = (y - 1) * ops.maximum(ops.log1p(-p), -100) - y * ops.maximum(ops.log(p), -100)
+    loss = ops.with_slopes(
+        loss, [p, y], lambda _: [(p - y) / ops.maximum((1 - p) * p, 1e-12), ops.log1p(-p) - ops.log(p)]
+    )
     return _reduced(_weighted(loss, weight), reduction, x)
 
 

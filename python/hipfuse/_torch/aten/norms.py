@@ -92,7 +92,7 @@ def _by_statistics(
     for kept, new in zip(running, (mean, variance * count / (count - 1)), strict=True):
         if kept is not None:
             flat = ops.convert(ops.mean(new, [0, *range(2, x.ndim)]), kept.dtype)
-            kept.write(kept.term * (1 - momentum) + flat * momentum)
+            kept.write(ops.stop_gradient(kept.term * (1 - momentum) + flat * momentum))
     return deviations * ops.rsqrt(variance + eps)
 
 
@@ -115,8 +115,12 @@ def instance_norm(x: Array, weight: Maybe, bias: Maybe, *rest: Any) -> Term:
 def cosine_similarity(x: Array, other: Array, dim: int = 1, eps: Any = 1e-8) -> Term:
     a, b = ops.broadcast_all(*promoted(x, other))
     axes = [axis_of(dim, a.ndim)]
-    a, b = (each / ops.maximum(norm_of(each, 2, axes, True), eps) for each in (a, b))
-    return ops.sum(a * b, axes)
+
+    def unit(t: Term) -> Term:
+        size = norm_of(t, 2, axes, True)
+        return t / ops.with_gradient_of(ops.maximum(size, eps), lambda: size)
+
+    return ops.sum(unit(a) * unit(b), axes)
 
 
 @lowers("pairwise_distance")

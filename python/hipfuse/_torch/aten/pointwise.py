@@ -50,7 +50,13 @@ _unary("angle", lambda x: ops.angle(x if x.imag else x + 0.0), floating=True)  #
 _unary("deg2rad", lambda x: x * (math.pi / 180), floating=True)
 _unary("rad2deg", lambda x: x * (180 / math.pi), floating=True)
 _unary("special_ndtr", lambda x: ops.erfc(x * -math.sqrt(0.5)) / 2, floating=True)
-_unary("special_entr", lambda x: ops.where(x < 0, -math.inf, -ops.xlogy(x, x)), floating=True)
+_unary(
+    "special_entr",
+    lambda x: ops.with_slopes(
+        ops.where(x < 0, -math.inf, -ops.xlogy(x, x)), [x], lambda _: [-1 - ops.log(x)]
+    ),
+    floating=True,
+)
 
 for _name in "maximum", "minimum", "fmax", "fmin", "fmod", "remainder", "floor_divide", "gcd", "lcm":
     _binary(_name, ops.ELEMENTWISE[_name])
@@ -69,7 +75,7 @@ _binary("bitwise_left_shift __lshift__", ops.bitwise_left_shift)
 _binary("bitwise_right_shift __rshift__", ops.bitwise_right_shift)
 _binary("atan2 arctan2", ops.atan2, floating=True)
 _binary("xlogy special_xlogy", ops.xlogy, floating=True)
-_binary("special_xlog1py", lambda x, y: ops.where(ops.equal(x, 0) & ~ops.isnan(y), 0, x * ops.log1p(y)), True)
+_binary("special_xlog1py", lambda x, y: ops.times_logarithm(x, y, ops.log1p(y)), floating=True)
 
 
 def is_literal(value: Any, literal: float) -> bool:
@@ -164,13 +170,28 @@ def round_(x: Array, decimals: int = 0) -> Term:
     return ops.round(x.term * scale) / scale if decimals > 0 else ops.round(x.term / scale) * scale
 
 
+def clamped(x: Term, low: Term | None, high: Term | None) -> Term:
+    """Unlike `maximum` and `minimum`, it gives `x` the whole gradient at a bound."""
+
+    def chosen() -> Term:
+        if low is None or high is None:
+            bound = low or high
+            assert bound is not None
+            a, b = (x, bound) if high is None else (bound, x)
+            return ops.where(a >= b, x, ops.where(a < b, bound, 0))
+        bound = ops.where((x > high) | (high < low), high, ops.where((x < low) & (low < high), low, 0))
+        return ops.where((x >= low) & (x <= high), x, bound)
+
+    return ops.with_gradient_of(ops.clip(x, low, high), chosen)
+
+
 @lowers("clamp clip", POINTWISE)
 def clamp(x: Array, min: Any = None, max: Any = None) -> Term:
     if min is None and max is None:
         raise RuntimeError("clamp needs a min or a max")
     dtype = result_type(*(each for each in (x, min, max) if each is not None))
     convert = stored if dtype.is_integer else term
-    return ops.clip(term(x, dtype), *(None if each is None else convert(each, dtype) for each in (min, max)))
+    return clamped(term(x, dtype), *(None if each is None else convert(each, dtype) for each in (min, max)))
 
 
 lowers("clamp_min", POINTWISE)(lambda x, min: clamp(x, min))
@@ -202,7 +223,7 @@ def heaviside(x: Array, values: Array) -> Term:
 
 @lowers("logit special_logit", POINTWISE)
 def logit(x: Array, eps: Any = None) -> Term:
-    p = inexact(x) if eps is None else ops.clip(inexact(x), eps, 1 - eps)
+    p = inexact(x) if eps is None else clamped(*ops.unified(inexact(x), eps, 1 - eps))
     return ops.log(p / (1 - p))
 
 
@@ -226,7 +247,11 @@ def polar(abs: Array, angle: Array) -> Term:
 @lowers("fake_quantize_per_tensor_affine", POINTWISE)
 def fake_quantize(x: Array, scale: Any, zero_point: Any, quant_min: int, quant_max: int) -> Term:
     step, zero = term(scale, x.dtype), term(zero_point, x.dtype)
-    return (ops.clip(ops.round(x.term * (1 / step)) + zero, quant_min, quant_max) - zero) * step
+    level = ops.round(x.term * (1 / step)) + zero
+    result = (ops.clip(level, quant_min, quant_max) - zero) * step
+    return ops.with_gradient_of(
+        result, lambda: ops.where((level >= quant_min) & (level <= quant_max), x.term, 0)
+    )
 
 
 @lowers("fake_quantize_per_channel_affine", POINTWISE)

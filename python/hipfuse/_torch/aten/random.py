@@ -74,7 +74,8 @@ def normal(
     arrays = [each for each in (mean, std) if isinstance(each, Array)]
     wanted = arrays[0].dtype if arrays else type_or_default(dtype)
     shape = ops.broadcast_shapes(*(each.shape for each in arrays)) if arrays else ops.as_shape(size)
-    return _normal(shape, wanted, generator) * term(std, wanted) + term(mean, wanted)
+    drawn = _normal(shape, wanted, generator) * term(std, wanted) + term(mean, wanted)
+    return ops.with_slopes(drawn, [drawn], lambda _: [ops.scalar(0, wanted)])
 
 
 def _filling(name: str, draw: Callable[..., Term]) -> None:

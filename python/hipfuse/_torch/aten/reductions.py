@@ -75,7 +75,8 @@ def _extreme(
         axes = axes_of(dim, x.ndim)
         if dim is None or isinstance(dim, Sequence):
             return value(x.term, axes, keepdim)
-        return value(x.term, axes, keepdim), place(x.term, axes, keepdim)
+        places = place(x.term, axes, keepdim)
+        return ops.first_extreme(value.__name__, x.term, axes, keepdim), places
 
     return apply
 
@@ -119,8 +120,12 @@ def norm_of(x: Term, order: Any, axes: Sequence[int], keepdim: bool = False) -> 
     if order == -math.inf:
         return ops.min(abs(x), axes, keepdim)
     if order == 0:
-        return ops.sum(ops.convert(ops.not_equal(x, 0), x.dtype), axes, keepdim)
-    return ops.pow(ops.sum(abs(x) ** order, axes, keepdim), 1 / order)
+        counts = ops.sum(ops.convert(ops.not_equal(x, 0), x.dtype), axes, keepdim)
+        return ops.with_gradient_of(counts, lambda: ops.floor(ops.sum(x, axes, keepdim)))
+    powers = ops.with_gradient_of(abs(x) ** order, lambda: ops.where(ops.equal(x, 0), 0, abs(x) ** order))
+    total = ops.sum(powers, axes, keepdim)
+    root = ops.pow(total, 1 / order)
+    return ops.with_gradient_of(root, lambda: ops.where(ops.equal(root, 0), 0, root))
 
 
 @lowers("linalg_vector_norm")

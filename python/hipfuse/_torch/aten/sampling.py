@@ -4,6 +4,7 @@ from typing import Any
 
 from hipfuse import _ops as ops
 from hipfuse._ops import Term
+from hipfuse._torch.aten.activations import strictly_clipped
 from hipfuse._torch.aten.operands import each_axis
 from hipfuse._torch.aten.table import lowers
 from hipfuse._tracing.arrays import Array
@@ -18,7 +19,7 @@ def _pixel(share: Term, length: Term, padding: int, aligns: bool) -> Term:
     if padding == _REFLECTION:
         low, span = (0.0, ops.maximum(length - 1, 1)) if aligns else (-0.5, length)
         place = span - abs(abs(place - low) % (2 * span) - span) + low
-    return place if padding == _ZEROS else ops.clip(place, 0, length - 1)
+    return place if padding == _ZEROS else strictly_clipped(place, 0, length - 1)
 
 
 @lowers("grid_sampler grid_sampler_2d")

@@ -13,8 +13,15 @@ _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # th
 _SHIFT = 10  # from there on, the asymptotic series have all of a float64's digits
 
 
-def _in_float64(names: str) -> Callable[[Callable[[Term], Term]], Callable[[Term], Term]]:
-    def register(function: Callable[[Term], Term]) -> Callable[[Term], Term]:
+def _in_float64(
+    names: str, slope: Callable[[Term, Term], Term] | None = None
+) -> Callable[[Callable[[Term], Term]], Callable[[Term], Term]]:
+    """`slope` takes the operand and the result."""
+
+    def register(formula: Callable[[Term], Term]) -> Callable[[Term], Term]:
+        def function(x: Term) -> Term:
+            return formula(x) if slope is None else ops.with_slopes(formula(x), [x], lambda y: [slope(x, y)])
+
         lowers(names, POINTWISE)(
             lambda x: ops.convert(function(ops.convert(inexact(x), ops.float64)), inexact(x).dtype)
         )
@@ -30,7 +37,7 @@ def _series(coefficients: Sequence[float], x: Term) -> Term:
     )
 
 
-@_in_float64("lgamma special_gammaln")
+@_in_float64("lgamma special_gammaln", lambda x, _: digamma(x))
 def lgamma(x: Term) -> Term:
     """Stirling's series, after the reflection formula and a shift."""
     y = ops.where(x <= 0, 1 - x, x)
@@ -68,7 +75,7 @@ def digamma(x: Term) -> Term:
     )
 
 
-@_in_float64("erfinv special_erfinv")
+@_in_float64("erfinv special_erfinv", lambda _, y: ops.exp(y * y) * (math.sqrt(math.pi) / 2))
 def erfinv(y: Term) -> Term:
     """Halley's method, from Winitzki's estimate. Near 1 the error is that of erfc, which keeps its digits."""
     size, spread = abs(y), ops.log1p(-y) + ops.log1p(y)
@@ -84,7 +91,7 @@ def erfinv(y: Term) -> Term:
     return ops.copysign(ops.where(ops.equal(size, 1), math.inf, x), y)
 
 
-@_in_float64("special_ndtri")
+@_in_float64("special_ndtri", lambda _, y: ops.exp(y * y / 2) * math.sqrt(2 * math.pi))
 def ndtri(p: Term) -> Term:
     """Halley's method on the logarithm of the nearer tail, from Hastings's estimate."""
     tail = ops.minimum(p, 1 - p)
@@ -98,7 +105,7 @@ def ndtri(p: Term) -> Term:
     return ops.where(tail > 0.25, erfinv(2 * p - 1) * math.sqrt(2), ops.where(p > 0.5, -x, x))
 
 
-@_in_float64("special_log_ndtr")
+@_in_float64("special_log_ndtr", lambda x, y: ops.exp(-x * x / 2 - y) / math.sqrt(2 * math.pi))
 def log_ndtr(x: Term) -> Term:
     """Far to the left, where erfc would vanish, by its asymptotic series."""
     tail = ops.erfc(abs(x) * math.sqrt(0.5)) / 2

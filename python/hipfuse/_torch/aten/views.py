@@ -20,7 +20,7 @@ lowers("numel nelement", NO_GRADIENT)(lambda x: math.prod(x.shape))
 lowers("is_floating_point", NO_GRADIENT)(lambda x: x.dtype.kind == "floating")
 lowers("is_complex", NO_GRADIENT)(lambda x: x.dtype.kind == "complex")
 lowers("result_type", NO_GRADIENT)(lambda tensor, other: getattr(torch, result_type(tensor, other).name))
-lowers("detach", NO_GRADIENT)(lambda x: x.alias())
+lowers("detach", NO_GRADIENT)(lambda x: x.detached())
 lowers("alias lift_fresh")(lambda x: x.alias())
 
 

@@ -36,6 +36,18 @@ def _taps(x: Term, axis: int, window: Sequence[int], ceil_mode: bool, fill: floa
     return [ops.slice_axis(x, axis, at * spacing, count, step) for at in range(width)]
 
 
+def _reduced(name: str, x: Term, axes: Sequence[int]) -> Term:
+    return (ops.first_extreme if name == "max" else ops.reduce)(name, x, axes)
+
+
+def _first_greatest(x: Term, windows: Sequence[Sequence[int]], ceil_mode: bool) -> Term:
+    """The last axis goes first, so that of equal elements the first in row-major order is chosen."""
+    for axis, window in zip(range(x.ndim)[::-1], windows[::-1], strict=False):
+        taps = _taps(x, axis, window, ceil_mode, -math.inf)
+        x = functools.reduce(lambda best, tap: ops.where((tap > best) | ops.isnan(tap), tap, best), taps)
+    return x
+
+
 def _pooled(name: str, x: Term, windows: Sequence[Sequence[int]], ceil_mode: bool) -> Term:
     axes = range(x.ndim - len(windows), x.ndim)
     if not ceil_mode and all(
@@ -45,11 +57,12 @@ def _pooled(name: str, x: Term, windows: Sequence[Sequence[int]], ceil_mode: boo
         for axis, (width, *_) in zip(axes, windows, strict=True):
             shape += _count(x.shape[axis], width, width, 0, False), width
             x = ops.slice_axis(x, axis, 0, shape[-2] * width)
-        return ops.reduce(name, ops.reshape(x, shape), range(axes[0] + 1, len(shape), 2))
+        return _reduced(name, ops.reshape(x, shape), range(axes[0] + 1, len(shape), 2))
+    y = x
     for axis, window in zip(axes, windows, strict=True):
-        taps = _taps(x, axis, window, ceil_mode, ops.extreme(x.dtype, name))
-        x = functools.reduce(ops.ELEMENTWISE[ops.COMBINERS[name]], taps)
-    return x
+        taps = _taps(y, axis, window, ceil_mode, ops.extreme(x.dtype, name))
+        y = functools.reduce(ops.ELEMENTWISE[ops.COMBINERS[name]], taps)
+    return ops.with_gradient_of(y, lambda: _first_greatest(x, windows, ceil_mode)) if name == "max" else y
 
 
 def _windows(rank: int, kernel_size: Any, stride: Any, padding: Any, dilation: Any) -> list[tuple[int, ...]]:
@@ -109,8 +122,9 @@ def _adaptive(name: str, rank: int, x: Array, output_size: Any, return_indices: 
             for each in (count, length // count)
         ]
         t = ops.reshape(t, (*x.shape[:first], *parts))
-        return _like(ops.reduce(name, t, range(first + 1, t.ndim, 2)), x, rank)
-    for axis, count in enumerate(counts, first):
+        return _like(_reduced(name, t, range(first + 1, t.ndim, 2)), x, rank)
+    steps = list(enumerate(counts, first))
+    for axis, count in steps[::-1] if name == "max" else steps:  # as in _first_greatest
         length, at = t.shape[axis], ops.expand_dims(ops.iota([count], 0), 1)
         places = at * length // count + ops.iota([length // count + 2], 0)
         inside = places * count < (at + 1) * length
@@ -119,7 +133,7 @@ def _adaptive(name: str, rank: int, x: Array, output_size: Any, return_indices: 
         t = (
             ops.masked_mean(taken, inside, [axis + 1])
             if name == "avg"
-            else ops.masked(name, taken, inside, [axis + 1])
+            else _reduced(name, ops.where(inside, taken, ops.extreme(t.dtype, name)), [axis + 1])
         )
     return _like(t, x, rank)
 

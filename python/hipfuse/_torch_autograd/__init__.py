@@ -1,0 +1,1 @@
+"""Fused calls as nodes of PyTorch's autograd."""
