@@ -6,6 +6,7 @@ GPU while one is timed.
 
 import argparse
 import concurrent.futures
+import functools
 import multiprocessing
 import statistics
 import time
@@ -24,6 +25,7 @@ class Case(NamedTuple):
     arguments: Callable[[], tuple[Any, ...]]
     unread_bytes: int = 0  # of the arguments, such as the rows of a table that no index names
     check: Callable[..., bool] | None = None  # given the result and the arguments, if eager's would differ
+    is_trained: bool = False  # the last argument is the result's gradient, and the backward pass counts too
 
 
 class Figures(NamedTuple):
@@ -50,10 +52,21 @@ def _agrees(got: Any, want: Any) -> bool:
     return bool(((got - want).abs() <= step * (want.abs() + want.abs().mean())).all())
 
 
+def _step(function: Function, *arguments: Any) -> tuple[Any, ...]:
+    """The leaves are new each time, since an old one would tie a captured backward pass to its stream."""
+    given = [each.detach().requires_grad_(each.is_floating_point()) for each in arguments[:-1]]
+    result, leaves = function(*given), [each for each in given if each.requires_grad]
+    return result.detach(), *torch.autograd.grad(result, leaves, arguments[-1].to(result.dtype))
+
+
+def _timed(case: Case, function: Function) -> Function:
+    return functools.partial(_step, function) if case.is_trained else function
+
+
 def _is_right(case: Case, result: Any, arguments: tuple[Any, ...]) -> bool:
     if case.check:
         return case.check(result, *arguments)
-    expected = case.function(*map(_widened, arguments))
+    expected = _timed(case, case.function)(*map(_widened, arguments))
     return all(_agrees(*pair) for pair in zip(_leaves(result), _leaves(expected), strict=True))
 
 
@@ -61,7 +74,9 @@ def _measure(case: Case, turn: Any, compiled: Any) -> Figures:
     try:
         torch.manual_seed(0)
         arguments = case.arguments()
-        fused, peer = hf.fuse(case.function), torch.compile(case.function, fullgraph=True, dynamic=False)
+        forward, read_again = hf.fuse(case.function), arguments[:-1] if case.is_trained else ()
+        fused = _timed(case, forward)
+        peer = _timed(case, torch.compile(case.function, fullgraph=True, dynamic=False))
         peer(*arguments)
     finally:
         compiled.wait()
@@ -75,11 +90,11 @@ def _measure(case: Case, turn: Any, compiled: Any) -> Figures:
         peer_is_right = _is_right(case, peer(*arguments), arguments)
         torch.cuda.empty_cache()
         return Figures(
-            sum(each.nbytes for each in (*arguments, *_leaves(result))) - case.unread_bytes,
+            sum(each.nbytes for each in (*arguments, *read_again, *_leaves(result))) - case.unread_bytes,
             replayed_microseconds(lambda: fused(*arguments)),
             replayed_microseconds(lambda: peer(*arguments)) if peer_is_right else None,
             first * 1e3,
-            fused.explain(*arguments).splitlines()[0].partition(": ")[2],
+            forward.explain(*read_again or arguments).splitlines()[0].partition(": ")[2],
         )
 
 

@@ -163,8 +163,7 @@ std::pair<int, Value> gather_gradient(const Site& at, const GatherOp& op) {
     Value total;
     if (spread.empty() && result[axis] == 1) {  // one index a line, so no sums and no fill
         const Coordinates math(builder, shape[axis]);
-        total =
-            at.dy.only(Coordinates(builder, builder.type(index))(M::CMP_EQ, index, math.along(shape, axis)));
+        total = at.dy.only(math(M::CMP_EQ, builder.convert(index, math.type), math.along(shape, axis)));
     } else {
         total = scattered_sum(at, shape, axis,
                               merged(builder, builder.broadcast_to(index, places), spread, axis, {}),

@@ -20,13 +20,15 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
     if not isinstance(tree, tuple | list):
         return None if tree is None else function(tree)
     items = [_mapped(function, each) for each in tree]
-    return tuple.__new__(type(tree), items) if hasattr(tree, "_fields") else tree.__class__(items)
+    kind: Any = tree.__class__
+    return kind._make(items) if hasattr(kind, "_fields") else kind(items)
 
 
 def _as_array(library: Library, value: Any) -> Array:
     if not (is_number(value) or library.unwrap(value) or library.owns(value)):
         raise TypeError(
-            f"a gradient is taken by arrays, floats, or tuples, lists and dicts of them, not by a {value.__class__.__name__}"
+            "a gradient is taken by arrays, floats, or tuples, lists and dicts of them, "
+            f"not by a {value.__class__.__name__}"
         )
     array = library.array_of(value)
     if not array.dtype.is_inexact:

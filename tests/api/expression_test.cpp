@@ -34,6 +34,27 @@ TEST_CASE("Expressions infer their types", "[expressions]") {
     succeeds(graph.validate());
 }
 
+TEST_CASE("A gradient is an expression", "[expressions]") {
+    Bench bench;
+    const Expr x = bench.given(BFLOAT16, {2, 2},
+                               std::vector{bfloat16(1.0F), bfloat16(3.0F), bfloat16(3.0F), bfloat16(3.0F)});
+    const Expr w = bench.floats({2}, {2, -1});
+    const Expr unused = bench.floats({1}, {5});
+    const std::vector<Expr> first = grad(sum(x * x * w) + sum(max(x, 1)), {x, w, unused});
+    CHECK(first[0].type() == BFLOAT16);
+    bench.expect(first[0], {2, 2}, {4, -5, 12.5, -5.5});
+    bench.expect(first[1], {2}, {10, 18});
+    bench.expect(first[2] + unused, {1}, {5});
+    bench.expect(grad(first[1], {x}, {.seed = w})[0], {2, 2}, {4, -6, 12, -6});
+    bench.expect(grad(sum(w * stop_gradient(w)), {w})[0], {2}, {2, -1});
+    CHECK_THROWS_AS(grad(x, {x}), std::invalid_argument);
+    CHECK_THROWS_AS(grad(sum(x), {x > 0}), std::invalid_argument);
+    bench.check();
+
+    bench.graph.pointwise(w.tensor(), PointwiseAttributes().set_mode(PointwiseMode::EXP));
+    CHECK_THROWS_AS(grad(sum(w), {w}), std::invalid_argument);
+}
+
 TEST_CASE("Expressions compute narrow floats in float, and wrap bytes", "[expressions]") {
     Bench bench;
     const Expr h = bench.given(BFLOAT16, {2}, std::vector{bfloat16(256.0F), bfloat16(1.0F)});

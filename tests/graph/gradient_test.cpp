@@ -233,7 +233,8 @@ TEST_CASE("Views and pads have the gradients that differences show", "[gradients
         for (const PadWidth& width : {PadWidth{2, 1}, {0, 3}, {4, 4}, {9, 5}, {-1, 2}, {3, -2}, {-5, 3}}) {
             CAPTURE(mode, width.before.constant(), width.after.constant());
             check("pad", [&](Differences& d) {
-                return pad(d.b, d.input({2, 4}), std::array{PadWidth{}, width}, mode, d.input({1}));
+                const Value fill = mode == PadMode::CONSTANT ? d.input({1}) : d.s.number(0);
+                return pad(d.b, d.input({2, 4}), std::array{PadWidth{}, width}, mode, fill);
             });
         }
     }

@@ -169,15 +169,6 @@ def test_pytrees_and_arrays_from_outside_are_never_stale():
         assert_like(fused(layer), function(layer))
 
 
-@pytest.mark.parametrize("transform", [jax.jit, jax.vmap, lambda f: jax.grad(lambda x: f(x).sum())])
-def test_a_call_under_a_transformation_is_refused(transform):
-    x = normal(8)
-    axpy(x, x)
-    for function in lambda y: axpy(y, y), lambda y: axpy(x, x) + y:
-        with pytest.raises(TypeError, match=r"under jax\.jit"):
-            transform(function)(x)
-
-
 def test_out_is_refused():
     x = normal(8)
     axpy(x, x)

@@ -232,25 +232,12 @@ def test_inference_mode():
         fused(x)
 
 
-def test_a_gradient_is_refused_not_dropped():
+def test_parameters_with_gradients_off():
     x, weight = randn(8), nn.Parameter(randn(8))
-    axpy(x, x)
     with torch.no_grad():
         assert_same(axpy(x, weight), 2 * x + weight)
     with torch.inference_mode():
         assert_same(axpy(x, weight, out=x.clone()), 2 * x + weight)
-    scatter = hf.fuse(lambda w, i: hf.scatter(w, i, 0))
-    for call in [
-        lambda: axpy(x, weight),
-        lambda: axpy(x, x.clone().requires_grad_()),
-        lambda: axpy(x, x, out=weight),
-        lambda: hf.softmax(weight),
-        lambda: scatter(weight, randint(0, 8, 2)),
-    ]:
-        with pytest.raises(RuntimeError, match="requires a gradient"):
-            call()
-    with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="requires a gradient"):
-        axpy(x, torch.autograd.forward_ad.make_dual(x.clone(), x))
     assert not hf.fuse(lambda w: w.detach()[1:])(weight).requires_grad
 
 

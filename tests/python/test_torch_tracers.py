@@ -88,8 +88,35 @@ def test_a_write_a_numpy_scalar_a_global_and_a_gradient():
         cache = torch.zeros(5, 4, device=DEVICE)
         assert_same(function(cache, slots, x, np.float64(0.5)), x[1] * gain / 2 + 1)
         assert_same(cache, torch.zeros_like(cache).index_copy(0, slots, x * gain / 2))
-    with pytest.raises(RuntimeError, match="requires a gradient"):
+    with pytest.raises(RuntimeError, match=r"torch\.compiler\.disable"):
         function(cache, slots, x.requires_grad_(), np.float64(0.5))
+
+
+def gradient_of(function, x):
+    return torch.autograd.grad(function(x).square().sum(), x)
+
+
+def test_gradients_in_a_compiled_graph_follow_each_calls_own_trace():
+    gain = 2.0
+    fused = hf.fuse(lambda x, scale: (hf.sin(x) * gain * scale, x.detach() + 1))
+    function = compiled(lambda x, scale: torch.add(*fused(plain(x), scale)), dynamic=True)
+    calls = []
+    for rows, gain, scale in (4, 2.0, 0.5), (6, 3.0, 0.25), (9, 3.0, 2.0):
+        x = randn(rows, 4).requires_grad_()
+        calls.append((x, function(x, scale), 2 * gain * scale * (2 * x + 1).cos()))
+    for x, result, want in calls:
+        assert_same(torch.autograd.grad(result.sum(), x)[0], want)
+
+
+def test_an_exported_program_trains():
+    fused = hf.fuse(lambda x: hf.abs(x).clamp(max=1) * x.detach())
+    x = torch.tensor([-2.0, -1, 0, 0.5], device=DEVICE, requires_grad=True)
+    with torch.no_grad():
+        program = torch.export.export(Calling(fused), (x.detach(),))
+    assert_same(gradient_of(program.module(), x), gradient_of(lambda x: x.abs().clamp(max=1) * x.detach(), x))
+    assert_same(gradient_of(torch.export.export(Calling(fused), (x,)).module(), x), gradient_of(fused, x))
+    with pytest.raises(Exception, match="trace the backward pass"):
+        gradient_of(compiled(program.module(), backend="aot_eager"), x)
 
 
 @torch.no_grad()

@@ -1,7 +1,6 @@
 """Functions that move elements. In a kernel they move no memory; one that is returned is a new array."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from hipfuse import _ops as ops
 from hipfuse._api.applying import Operand, library, on_arrays, promoted

@@ -1,7 +1,7 @@
 """A fused call under jax.jit, grad, vmap and their kin.
 
-The function becomes a jaxpr, which JAX itself differentiates and maps. So a gradient has JAX's choices at ties,
-and follows `custom_jvp`, `custom_vjp` and `stop_gradient`. What comes of that is fused again.
+The function becomes a jaxpr, which JAX itself differentiates and maps. So a gradient has JAX's choices at
+ties, and follows `custom_jvp`, `custom_vjp` and `stop_gradient`. What comes of that is fused again.
 """
 
 import dataclasses
@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 
 from hipfuse._jax import memory
 from hipfuse._jax.library import Jax
@@ -62,7 +61,7 @@ class _Staging(Jax):
     """No array has a term yet, so each of hipfuse's own functions waits in the jaxpr."""
 
     def is_deferred(self, value: object) -> bool:
-        return self.owns(value) or hasattr(value, "__array_interface__") and jnp.ndim(value) > 0
+        return True
 
 
 def _are_arrays(leaves: Sequence[Any]) -> list[bool]:

@@ -33,6 +33,11 @@ def pointwise(name: str, operands: Sequence[Term], compute: DType, result: DType
         raise Unsupported(f"hipfuse has no mode {name}")
     graph, tensors = operands[0].graph, tuple(each.tensor for each in operands)
     arguments = MODES[name][0], tensors, compute.code, result.code, tuple(parameters.items())
+    if MODES[name][1] and graph.originals:  # a comparison has no gradient
+        originals = tuple(graph.originals.get(each, each) for each in tensors)
+        return graph.remembered(
+            graph.builder.pointwise, *arguments, like=(arguments[0], originals, *arguments[2:])
+        )
     return graph.remembered(graph.builder.pointwise, *arguments)
 
 

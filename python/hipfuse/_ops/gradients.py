@@ -38,8 +38,13 @@ def _is_noted(x: Term) -> bool:
 
 
 def _redirected(x: Term, targets: Sequence[Sequence[int]]) -> Term:
-    pairs = zip(parts_of(x), targets, strict=True)
-    parts = [part.like(x.graph.builder.redirect_gradient(part.tensor, list(to))) for part, to in pairs]
+    graph, parts = x.graph, []
+    for part, to in zip(parts_of(x), targets, strict=True):
+        make = graph.builder.redirect_gradient
+        parts.append(
+            part.like(make(part.tensor, list(to)) if to else graph.remembered(make, part.tensor, ()))
+        )
+        graph.originals[parts[-1].tensor] = graph.originals.get(part.tensor, part.tensor)
     return pair(*parts) if len(parts) == 2 else parts[0]
 
 
@@ -69,7 +74,7 @@ def with_slopes(x: Term, operands: Sequence[Term], slopes: Callable[[Term], Sequ
 
 
 def mark_boundary(x: Term) -> None:
-    """For the result of a library's operation, behind which a branch not chosen can make NaN, as it does there."""
+    """For the result of a library's operation. Behind it a branch not chosen can make NaN, as there."""
     for tensor in tensors_of([x]) if _is_noted(x) else ():
         x.graph.builder.mark_boundary(tensor)
 
@@ -106,7 +111,7 @@ def has_gradient(x: Term) -> bool:
 
 def gradients(seeds: Sequence[tuple[Term, Term]], by: Sequence[Term]) -> list[Term | None]:
     """A seed is a result and its gradient. None is for a variable that no result depends on."""
-    graph, made = by[0].graph, []
+    graph, made = by[0].graph, list[Term | None]()
     pairs = zip(*(tensors_of([each[side] for each in seeds]) for side in (0, 1)), strict=True)
     found = iter(graph.builder.gradients(list(pairs), tensors_of(by), graph.gradient_options))
     for each in by:

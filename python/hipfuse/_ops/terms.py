@@ -61,6 +61,7 @@ class Graph:
         self.literals: list[float] = []  # the floating ones, in order
         self.varying_literals: frozenset[int] = frozenset()  # their places, where earlier traces differed
         self.variables: list[int] = []  # the tensors by which gradients are being taken
+        self.originals: dict[int, int] = {}  # of the tensors that differ from them only in their gradients
         self.may_have_variables = False  # when it is replayed
         self.is_recording: Callable[[], bool] = lambda: True  # false where the library switches gradients off
         self.credits_overwritten = False  # each of a scatter's writes to one place gets the gradient
@@ -74,9 +75,9 @@ class Graph:
     def gradient_options(self) -> tuple[bool, bool]:
         return self.credits_overwritten, self.is_deterministic
 
-    def remembered(self, make: Callable[..., int], *arguments: Any) -> int:
+    def remembered(self, make: Callable[..., int], *arguments: Any, like: Any = None) -> int:
         """One tensor for equal calls of the builder, so that two masks can be told to be the same."""
-        key = make.__name__, arguments
+        key = make.__name__, like or arguments
         if key not in self._made:
             self._made[key] = make(*arguments)
         return self._made[key]

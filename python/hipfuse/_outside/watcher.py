@@ -94,6 +94,8 @@ class Watcher:
         """`is_argument` holds for the items of an argument too, but not for its attributes."""
         if isinstance(value, Number) or watched_by(value) or self.trace.library.unwrap(value) is not None:
             return value  # it was stored by a trace
+        if type(value) is types.FunctionType and getattr(value.__globals__, "watcher", None) is self:
+            return value  # the traced code made it or has seen it, and gives it to `fuse` or `grad`
         if isinstance(value, _ATOMS):
             self.script.require_value(node, value)
             return value

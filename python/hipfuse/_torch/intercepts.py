@@ -78,6 +78,10 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
             and "::" not in name
             and not any(isinstance(each, Traced) for each in leaves((args, kwargs)))
         ):
+            if torch.is_grad_enabled() and any(
+                getattr(each, "requires_grad", False) for each in leaves((args, kwargs))
+            ):
+                raise ops.lacking(name)
             aten.modes.default_type()
             return mapped(_as_constant, operation(*args, **kwargs))
         # In inference mode an operation comes here before PyTorch has taken it apart.

@@ -71,8 +71,8 @@ def refuse_effects(trace: Any) -> None:
         for each in trace.inputs
     ):
         raise ops.lacking(
-            "gradient inside torch.compile's graph for a function with hipfuse's names that writes to a tensor "
-            "or draws random numbers; call it through torch.compiler.disable"
+            "gradient inside torch.compile's graph for a function with hipfuse's names that writes to a "
+            "tensor or draws random numbers; call it through torch.compiler.disable"
         )
 
 
