@@ -61,7 +61,7 @@ def _value_and_gradients(function: Callable[..., Any], *chosen: Any) -> tuple[An
                 "a gradient needs a real floating result with no axes, "
                 f"not {result.dtype.name} of the shape {ops.shown(result.shape)}"
             )
-        found = ops.gradients([(result, ops.scalar(1, result.dtype))], variables) if variables else []
+        found = ops.gradients([(result, ops.scalar(1, result.dtype))], variables)
     gradients = (
         Array.new(term or ops.full(array.shape, 0, array.dtype), array.order)
         for array, term in zip(arrays, found, strict=True)

@@ -69,7 +69,9 @@ def cross_entropy_by_hand(x, labels):
 def test_a_cross_entropys_backward_pass_is_one_sweep(loss):
     result = hf.fuse(loss)(leaf(4, 512), randint(0, 512, 4))
     node = result.grad_fn
-    assert "in 1 kernel, 0 B of workspace" in (plan := node.function.explain(*node.saved_tensors, result))
+    assert "in 1 kernel, 0 B of workspace" in (
+        plan := node.function.explain(frozenset(), *node.saved_tensors, result)
+    )
     assert "kernel 0: pointwise" in plan
 
 
@@ -111,6 +113,13 @@ def test_only_the_gradients_that_are_needed():
     given = randn(8)
     dx, dw = torch.autograd.grad(first, (x, w), given, allow_unused=True)
     assert dw is None and dx.data_ptr() == given.data_ptr()
+
+    result, made = fused_scaled(x, w), []
+    result.grad_fn.register_hook(lambda gradients, _: made.append([each is not None for each in gradients]))
+    torch.autograd.grad(result, w, given, retain_graph=True)
+    result.backward(given, inputs=[x], retain_graph=True)
+    result.backward(given)
+    assert made == [[False, True], [True, False], [True, True]]
 
 
 def test_what_is_detached_or_computed_with_gradients_off():

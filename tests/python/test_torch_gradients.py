@@ -121,6 +121,18 @@ def test_indices_and_losses():
     )
 
 
+def test_deterministic_mode():
+    torch.use_deterministic_algorithms(True)
+    try:
+        compare_gradients(
+            "x[i] + x.index_add(0, i, x * x)",
+            x=randn(4, dtype=torch.float64),
+            i=torch.tensor([2, 0, 1, 0], device=DEVICE),
+        )
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
 def test_complex_numbers_on_the_real_axis_too():
     compare_gradients(
         "z.exp() * z.conj(); z.sqrt(); z.abs() * x; z / (x + 3); torch.view_as_real(z * z)[:, 0]",

@@ -111,6 +111,8 @@ def has_gradient(x: Term) -> bool:
 
 def gradients(seeds: Sequence[tuple[Term, Term]], by: Sequence[Term]) -> list[Term | None]:
     """A seed is a result and its gradient. None is for a variable that no result depends on."""
+    if not by:
+        return []
     graph, made = by[0].graph, list[Term | None]()
     pairs = zip(*(tensors_of([each[side] for each in seeds]) for side in (0, 1)), strict=True)
     found = iter(graph.builder.gradients(list(pairs), tensors_of(by), graph.gradient_options))

@@ -14,6 +14,9 @@ from hipfuse._tracing.arrays import Array, Storage
 from hipfuse._tracing.trace import Trace, current_trace
 
 
+ALL_WANTED = frozenset[int]()
+
+
 class Kept(NamedTuple):
     """A value of the forward pass that the backward pass reads."""
 
@@ -31,6 +34,10 @@ class Form(NamedTuple):
     @staticmethod
     def of(term: Term) -> "Form":
         return Form(ops.tensors_of([term]), term.dtype)
+
+
+def _key(term: Term) -> tuple[Any, ...]:
+    return term.dtype, *ops.tensors_of([term])
 
 
 def _source(term: Term, storage: Storage, is_leaf: bool) -> Kept:
@@ -77,8 +84,6 @@ def needs_of(trace: Trace, results: Sequence[Term], keeps_reductions: bool) -> N
 
 
 class Backward:
-    """`body` takes the kept tensors, a gradient or None for each result, and the numbers."""
-
     def __init__(self, trace: Trace, results: Sequence[Term], needs: Needs, gives_zeros: bool) -> None:
         self._forward = trace.graph.builder
         self._results = [Form.of(each) for each in results]
@@ -86,60 +91,46 @@ class Backward:
         self._scalars = [Form.of(each.term) for each in needs.scalars]
         self._unread = ops.tensors_of([each.term for each in needs.unread])
         leaves = checks_of(trace).leaves.values()
-        self._leaves = [(Form.of(each.term), Array.of(each.storage).order) for each in leaves]
+        self._leaves = [Form.of(each.term) for each in leaves]
+        self._orders = [Array.of(each.storage).order for each in leaves]
         self._gives_zeros = gives_zeros  # in place of None
 
-    def body(self, *arguments: Any) -> tuple[Any, ...]:
-        trace, rest = current_trace(), iter(arguments)
-        graph, library = trace.graph, trace.library
+    def body(self, unwanted: frozenset[int], *arguments: Any) -> tuple[Any, ...]:
+        """Takes the kept tensors, a gradient or None for each result, and the numbers. Gives the leaves'."""
+        library, rest = current_trace().library, iter(arguments)
         follow_determinism()
         given = [(form, self._term(next(rest), is_leaf)) for form, is_leaf in self._kept]
         arrived = [(form, each) for form in self._results if (each := next(rest)) is not None]
         seeds = [(form, self._term(each, True)) for form, each in arrived]
         given += [(form, ops.scalar(next(rest), form.dtype)) for form in self._scalars]
-
-        values = [
-            pair for form, term in given for pair in zip(form.tensors, ops.tensors_of([term]), strict=True)
-        ]
-        forms = [form for form, _ in (*seeds, *self._leaves)]
-        copies = iter(
-            graph.builder.include(
-                self._forward,
-                self._symbols([*given, *seeds], list(rest)),
-                [*values, *((each, None) for each in self._unread)],
-                [tensor for form in forms for tensor in form.tensors],
-                [],
-                False,
-            )
-        )
-        terms = [ops.of_tensors(graph, [next(copies) for _ in form.tensors], form.dtype) for form in forms]
-        leaves = terms[len(seeds) :]
+        places = [at for at in range(len(self._leaves)) if at not in unwanted]
+        wanted = [*(form for form, _ in seeds), *(self._leaves[at] for at in places)]
+        terms = self._replayed(given, self._symbols([*given, *seeds], list(rest)), wanted)
+        results, leaves = terms[: len(seeds)], terms[len(seeds) :]
         found = ops.gradients(
-            [(result, seed) for result, (_, seed) in zip(terms, seeds, strict=False)], leaves
+            [(result, seed) for result, (_, seed) in zip(results, seeds, strict=True)], leaves
         )
 
         # A gradient that passes through unchanged, as that of a residual does, is not copied.
-        made = {
-            (seed.tensor, seed.dtype): each
-            for (_, seed), (_, each) in zip(seeds, arrived, strict=True)
-            if seed.imag is None
-        }
-        gradients = []
-        for term, leaf, (_, order) in zip(found, leaves, self._leaves, strict=True):
-            if term is None:
-                gradients.append(
-                    library.wrap(Array.new(ops.full(leaf.shape, 0, leaf.dtype)))
-                    if self._gives_zeros
-                    else None
-                )
-                continue
-            is_known = term.imag is None and (term.tensor, term.dtype) in made
-            gradients.append(
-                made[term.tensor, term.dtype] if is_known else library.wrap(Array.new(term, order))
-            )
-            if term.imag is None:
-                made[term.tensor, term.dtype] = gradients[-1]
+        made = {_key(seed): each for (_, seed), (_, each) in zip(seeds, arrived, strict=True)}
+        gradients: list[Any] = [None] * len(self._leaves)
+        for at, leaf, term in zip(places, leaves, found, strict=True):
+            if term is not None:
+                gradients[at] = made.setdefault(_key(term), library.wrap(Array.new(term, self._orders[at])))
+            elif self._gives_zeros:
+                gradients[at] = library.wrap(Array.new(ops.full(leaf.shape, 0, leaf.dtype)))
         return tuple(gradients)
+
+    def _replayed(
+        self, given: Sequence[tuple[Form, Term]], symbols: list[Any], wanted: Sequence[Form]
+    ) -> list[Term]:
+        graph = ops.active_graph()
+        values: list[tuple[int, int | None]] = [(each, None) for each in self._unread]
+        for form, term in given:
+            values += zip(form.tensors, ops.tensors_of([term]), strict=True)
+        tensors = [tensor for form in wanted for tensor in form.tensors]
+        copies = iter(graph.builder.include(self._forward, symbols, values, tensors, [], False))
+        return [ops.of_tensors(graph, [next(copies) for _ in form.tensors], form.dtype) for form in wanted]
 
     @staticmethod
     def _term(tensor: Any, is_differentiable: bool) -> Term:

@@ -10,7 +10,7 @@ from hipfuse import _ops as ops
 from hipfuse._calls.function import Function
 from hipfuse._calls.tracer import Tracer
 from hipfuse._torch.checks import checks_of
-from hipfuse._torch_autograd.backward import Backward, needs_of
+from hipfuse._torch_autograd.backward import ALL_WANTED, Backward, needs_of
 from hipfuse._tracing.arrays import Array
 
 
@@ -32,6 +32,22 @@ def _in_memory(gradient: Any) -> Any:
     return gradient.resolve_conj().resolve_neg() if is_lazy else gradient
 
 
+# It is false where the caller names the inputs, as for `torch.autograd.grad`.
+_takes_every_gradient = torch.autograd._is_checkpoint_valid
+
+
+def _is_wanted(node: Any) -> bool:
+    try:
+        return bool(torch._C._will_engine_execute_node(node))
+    except RuntimeError:  # for a leaf whose gradient is to be returned
+        return True
+
+
+def _unwanted(edges: tuple[tuple[Any, int], ...]) -> frozenset[int]:
+    """A set is a constant to the function that gets it."""
+    return frozenset(at for at, (node, _) in enumerate(edges) if len(edges) > 1 and not _is_wanted(node))
+
+
 class FusedCall(torch.autograd.Function):  # type: ignore[misc]
     """The results exist already. They come in a tuple, so that autograd does not take them for inputs."""
 
@@ -46,7 +62,10 @@ class FusedCall(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, *gradients: Any) -> Any:
         for each in gradients:
             if each is not None:
-                return None, *ctx.function(*ctx.saved_tensors, *map(_in_memory, gradients), *ctx.numbers)
+                unwanted = ALL_WANTED if _takes_every_gradient() else _unwanted(ctx.next_functions)
+                return None, *ctx.function(
+                    unwanted, *ctx.saved_tensors, *map(_in_memory, gradients), *ctx.numbers
+                )
         return (None,) * len(ctx.needs_input_grad)
 
 

@@ -16,7 +16,7 @@ from hipfuse import _ops as ops
 from hipfuse._calls.function import Function
 from hipfuse._calls.tracer import Tracer
 from hipfuse._torch import checks
-from hipfuse._torch_autograd.backward import Backward, needs_of
+from hipfuse._torch_autograd.backward import ALL_WANTED, Backward, needs_of
 from hipfuse._torch_autograd.nodes import function_of
 
 _latest = threading.local()
@@ -99,7 +99,9 @@ def run(text: str, read: Sequence[Any], written: Sequence[Any]) -> None:
     with torch.no_grad(), checks.outside_other_tracers():
         if ticket.backward:
             kept = (inputs[each] if type(each) is int else each for each in ticket.kept)
-            ticket.backward(*kept, *gradients, *ticket.numbers, out=tuple(map(targets.pop, ticket.leaves)))
+            ticket.backward(
+                ALL_WANTED, *kept, *gradients, *ticket.numbers, out=tuple(map(targets.pop, ticket.leaves))
+            )
         for unused in targets.values():
             unused.zero_()
 
