@@ -114,7 +114,8 @@ def test_only_the_gradients_that_are_needed():
     dx, dw = torch.autograd.grad(first, (x, w), given, allow_unused=True)
     assert dw is None and dx.data_ptr() == given.data_ptr()
 
-    result, made = fused_scaled(x, w), []
+    x, w, given = leaf(2**16), leaf(2**16), randn(2**16)
+    result, made = hf.fuse(scaled)(x, w), []
     result.grad_fn.register_hook(lambda gradients, _: made.append([each is not None for each in gradients]))
     torch.autograd.grad(result, w, given, retain_graph=True)
     result.backward(given, inputs=[x], retain_graph=True)

@@ -34,6 +34,7 @@ def _in_memory(gradient: Any) -> Any:
 
 # It is false where the caller names the inputs, as for `torch.autograd.grad`.
 _takes_every_gradient = torch.autograd._is_checkpoint_valid
+_LEAST_WORTH_ASKING = 2**16  # elements; the engine's exception costs more than a smaller gradient
 
 
 def _is_wanted(node: Any) -> bool:
@@ -43,9 +44,11 @@ def _is_wanted(node: Any) -> bool:
         return True
 
 
-def _unwanted(edges: tuple[tuple[Any, int], ...]) -> frozenset[int]:
+def _unwanted(edges: tuple[tuple[Any, int], ...], tensors: tuple[Any, ...]) -> frozenset[int]:
     """A set is a constant to the function that gets it."""
-    return frozenset(at for at, (node, _) in enumerate(edges) if len(edges) > 1 and not _is_wanted(node))
+    if len(edges) == 1 or all(each is None or each.numel() < _LEAST_WORTH_ASKING for each in tensors):
+        return ALL_WANTED
+    return frozenset(at for at, (node, _) in enumerate(edges) if not _is_wanted(node))
 
 
 class FusedCall(torch.autograd.Function):  # type: ignore[misc]
@@ -60,13 +63,11 @@ class FusedCall(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
-        for each in gradients:
-            if each is not None:
-                unwanted = ALL_WANTED if _takes_every_gradient() else _unwanted(ctx.next_functions)
-                return None, *ctx.function(
-                    unwanted, *ctx.saved_tensors, *map(_in_memory, gradients), *ctx.numbers
-                )
-        return (None,) * len(ctx.needs_input_grad)
+        if all(each is None for each in gradients):
+            return (None,) * len(ctx.needs_input_grad)
+        tensors = (*ctx.saved_tensors, *map(_in_memory, gradients))
+        unwanted = ALL_WANTED if _takes_every_gradient() else _unwanted(ctx.next_functions, tensors)
+        return None, *ctx.function(unwanted, *tensors, *ctx.numbers)
 
 
 class FusedWrite(torch.autograd.Function):  # type: ignore[misc]
