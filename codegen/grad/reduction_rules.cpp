@@ -1,4 +1,6 @@
 // The gradients of reductions and scans.
+#include <algorithm>
+
 #include "codegen/base/failure.hpp"
 #include "codegen/grad/rules.hpp"
 #include "codegen/graph/coordinates.hpp"

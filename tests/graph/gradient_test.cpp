@@ -1,5 +1,8 @@
 // First and second gradients against central differences, on the reference, which compiles nothing.
+#include <algorithm>
+#include <array>
 #include <functional>
+#include <map>
 
 #include "codegen/grad/gradients.hpp"
 #include "codegen/graph/extents.hpp"

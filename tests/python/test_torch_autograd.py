@@ -132,6 +132,7 @@ def test_what_is_detached_or_computed_with_gradients_off():
             after = y + 1
             y += 1
         y.data.mul_(2)
+        y[2:4] = y.detach()[2:4]
         z = (x + 1).detach()
         z += x * x
         return y * after + z + view * x.detach() + twin * torch.tensor(x), after, x.detach()[1:], x[1:]

@@ -6,7 +6,7 @@ import torch
 
 from hipfuse._host.numbers import Number
 from hipfuse._host.script import Node
-from hipfuse._ops import Unsupported
+from hipfuse._ops import Unsupported, has_gradient, lacking
 from hipfuse._torch import memory
 from hipfuse._torch.aten.operands import as_type, stored
 from hipfuse._torch.checks import checks_of
@@ -59,6 +59,8 @@ def write_back(trace: Trace) -> None:
             )
         script.require_is(script.call(_are_apart, *(each.node for each in known.values())), True)
     for storage in written:
+        if has_gradient(storage.term):
+            raise lacking("gradient for a tensor of another device; move it first")
         real, node = known[storage]
         holder, found = checks.own_input(storage.term.dtype, "scalar")
         holder.write(storage.term)

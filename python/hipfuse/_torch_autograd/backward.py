@@ -13,7 +13,6 @@ from hipfuse._torch.checks import checks_of
 from hipfuse._tracing.arrays import Array, Storage
 from hipfuse._tracing.trace import Trace, current_trace
 
-
 ALL_WANTED = frozenset[int]()
 
 

@@ -86,6 +86,7 @@ def set_item(x: Array, key: Sequence[Any], value: Any, combine: str | None = Non
         isinstance(value, Array)
         and value.storage is x.storage
         and not combine
+        and (value.detachment is x.detachment or not ops.active_graph().notes_gradients)
         and subscripts.is_view_at(value, x, tuple(key))
     ):
         return
