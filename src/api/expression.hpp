@@ -60,7 +60,7 @@ template <class... Args>
 template <class Make>
 auto Call::build(const Make& make) const {
     try {
-        const auto result = make(GraphAccess::draft(graph_).builder());
+        auto result = make(GraphAccess::draft(graph_).builder());
         GraphAccess::publish(graph_);
         return result;
     } catch (const Failure& failure) {
