@@ -104,6 +104,34 @@ class ArrayReader:
     def __init__(self, describe: Callable[[Any], Any], direct: object, /) -> None: ...
     def is_same_memory(self, a: Any, b: Any, /) -> bool: ...
 
+class Place:
+    def __init__(
+        self,
+        tensor: int,
+        dims: _Ints,
+        strides: _Ints,
+        argument: int,
+        offset: int,
+        is_written: bool,
+        allocate: Callable[[], Any] | None,
+        /,
+    ) -> None: ...
+
+class Step:
+    def __call__(self, *arrays: Any) -> tuple[Any, ...]: ...
+
+class Routine:
+    def __init__(self, builder: Builder, device: str, varies: bool, /) -> None: ...
+    def bind(
+        self,
+        places: Sequence[Place],
+        integers: _Ints,
+        reader: ArrayReader,
+        bytes_allocator: Callable[[int], Callable[[], Any]],
+        stream: Callable[[], int] | None,
+        /,
+    ) -> Step | None: ...
+
 class Call: ...
 
 class CallMaker:

@@ -22,6 +22,7 @@ struct Formula {
 };
 
 void bind_builder(nb::module_& module);
+void bind_routine(nb::module_& module);
 void bind_scripts(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_call_maker(nb::module_& module);

@@ -70,6 +70,7 @@ NB_MODULE(_native, module) {  // NOLINT: the macro is nanobind's
                "The kernel cache's memory_hits, disk_hits, misses and compiles since the process started.");
     bind_tables(module);
     bind_builder(module);
+    bind_routine(module);
     bind_scripts(module);
     bind_arrays(module);
     bind_call_table(module);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/base/failure.hpp"
+
 namespace hipfuse {
 
 void Execution::add(std::shared_ptr<const Function> function, const KernelSource& source,
@@ -13,6 +15,14 @@ void Execution::add(std::shared_ptr<const Function> function, const KernelSource
 }
 
 bool Execution::needs_status() const { return std::ranges::any_of(launches_, &Launch::needs_status); }
+
+bool Execution::runs_once_on(std::span<void* const> pointers, const void* workspace) const {
+    try {
+        return !rules_.check(pointers, workspace);
+    } catch (const Failure&) {
+        return false;
+    }
+}
 
 void Execution::run(std::span<void* const> pointers, void* workspace, Queue queue) const {
     FaultWatch& faults = queue.faults != nullptr ? *queue.faults : own_faults_;

@@ -25,6 +25,8 @@ public:
 
     std::int64_t workspace_bytes() const { return workspace_bytes_; }
     bool needs_status() const;
+    /// Whether `run` would take these pointers, and launch each kernel once. They are not followed.
+    bool runs_once_on(std::span<void* const> pointers, const void* workspace) const;
     /// Checks the pointers, which are by position, and launches. Never allocates, compiles or waits for a
     /// GPU. On the host, fails for an index out of range once all kernels have run. Elsewhere the queue
     /// learns of it.

@@ -10,7 +10,7 @@ SOURCE = Path(__file__).resolve().parents[2] / "python"
 # A package may import itself and those before it.
 LAYERS = (
     "_native _host _ops _tracing _outside _api _numpy _cupy _jax _torch_operators _torch _calls "
-    "_torch_graphs _fused _ready_made _commands __init__"
+    "_torch_graphs _backend _fused _ready_made _commands __init__"
 )
 
 

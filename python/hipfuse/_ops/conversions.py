@@ -110,6 +110,7 @@ def scalar(number: Any, dtype: DType) -> Term:
         return _literal(graph, number, dtype)
     if (
         dtype.is_integer
+        and not (isinstance(number, Size) and dtype is dtypes.int64)
         and number.node.stage <= Stage.SIZED
         and not dtype.limits[0] <= number <= dtype.limits[1]
     ):

@@ -51,6 +51,11 @@ def _new_seed(generator: Generator | None) -> ops.Term:
     return seed.term
 
 
+def use_seed(seed: ops.Term) -> None:
+    """For the draws that follow, in a graph whose caller draws the seeds."""
+    current_trace().notes[Generator] = {None: (seed, 0)}
+
+
 def next_key(generator: Any) -> ops.RandomKey:
     if not isinstance(generator, Generator | None):
         raise ops.lacking("way to draw from a generator that the fused function made; pass it as an argument")

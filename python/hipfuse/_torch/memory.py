@@ -19,6 +19,10 @@ def torch_type(dtype: ops.DType) -> Any:
     return getattr(torch, dtype.name)
 
 
+def runtime_name(device: Any) -> str:
+    return f"{'hip' if _DEVICE_KINDS[device.type] == ROCM else device.type}:{device.index or 0}"
+
+
 def describe(tensor: Any) -> Description:
     device = tensor.device
     if device.type not in _DEVICE_KINDS:

@@ -4,6 +4,7 @@
 from hipfuse._torch.aten import (
     activations,
     creation,
+    gradients,
     indexing,
     losses,
     modes,

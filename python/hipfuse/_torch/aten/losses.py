@@ -109,6 +109,20 @@ def nll_loss(
     return _picked(x.term, target, weight, reduction, ignore_index)
 
 
+@lowers("nll_loss_forward nll_loss2d_forward")
+def nll_loss_forward(
+    x: Array, target: Array, weight: Maybe, reduction: int, ignore_index: Any
+) -> tuple[Term, Term]:
+    """Also the total of the weights, which the gradient divides by."""
+    counts = ops.not_equal(term(target, ops.int64), ignore_index)
+    at = ops.where(counts, target.term, 0)
+    shares = ops.scalar(1, x.dtype) if weight is None else ops.index(term(weight, x.dtype), [at], 0, "skip")
+    total = ops.sum(ops.where(counts, shares, 0), range(target.ndim))
+    return nll_loss(
+        x, target, weight, reduction, ignore_index
+    ), total if reduction or x.ndim == 1 else ops.scalar(0, x.dtype)
+
+
 @lowers("cross_entropy_loss")
 def cross_entropy(
     x: Array,

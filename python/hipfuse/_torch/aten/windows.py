@@ -12,6 +12,8 @@ from hipfuse._torch.aten.operands import each_axis, needs_floats, suggested_orde
 from hipfuse._torch.aten.table import lowers
 from hipfuse._tracing.arrays import Array
 
+_MOST_TAPS = 32  # each is a comparison in the kernel's text
+
 
 def _like(result: Term, x: Array, rank: int) -> Array:
     return Array.new(result, suggested_order(x) if x.ndim == rank + 2 else None)
@@ -52,7 +54,9 @@ def _pooled(name: str, x: Term, windows: Sequence[Sequence[int]], ceil_mode: boo
     return x
 
 
-def _windows(rank: int, kernel_size: Any, stride: Any, padding: Any, dilation: Any) -> list[tuple[int, ...]]:
+def windows_of(
+    rank: int, kernel_size: Any, stride: Any, padding: Any, dilation: Any
+) -> list[tuple[int, ...]]:
     given = (each_axis(each, rank) for each in (kernel_size, stride or kernel_size, padding, dilation))
     return [tuple(map(int, window)) for window in zip(*given, strict=True)]
 
@@ -70,8 +74,46 @@ def max_pool(
     if return_indices:
         raise ops.lacking(f"max_pool{rank}d with return_indices")
     return _like(
-        _pooled("max", x.term, _windows(rank, kernel_size, stride, padding, dilation), ceil_mode), x, rank
+        _pooled("max", x.term, windows_of(rank, kernel_size, stride, padding, dilation), ceil_mode), x, rank
     )
+
+
+def peaks(x: Term, windows: Sequence[Sequence[int]], ceil_mode: bool) -> tuple[Term, Term]:
+    """Each window's maximum, and the number of the tap that has it: the first of equals, or the last NaN."""
+    taps, first = [ops.rounded(x)], ops.scalar(0, ops.int32)
+    for axis, window in enumerate(windows, x.ndim - len(windows)):
+        width, step, margin, spacing = window
+        taps = [
+            tap for each in taps for tap in _taps(each, axis, window, ceil_mode, ops.extreme(x.dtype, "max"))
+        ]
+        outside = ops.maximum(margin - ops.iota([taps[0].shape[axis]], 0, ops.int32) * step, 0)
+        first = first * width + ops.along(ops.trunc_divide(outside + spacing - 1, spacing), axis, x.ndim)
+    best, chosen = taps[0], first
+    for number, tap in enumerate(taps[1:], 1):
+        is_better = (tap > best) | ops.isnan(tap)
+        best, chosen = ops.where(is_better, tap, best), ops.where(is_better, number, chosen)
+    return best, ops.broadcast_to(chosen, best.shape)
+
+
+def max_pool_with_indices(
+    rank: int,
+    x: Array,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+) -> tuple[Array, Array]:
+    windows = windows_of(rank, kernel_size, stride, padding, dilation)
+    if math.prod(each[0] for each in windows) > _MOST_TAPS:
+        raise ops.lacking(f"max_pool{rank}d with indices for windows of more than {_MOST_TAPS} elements")
+    values, taps = peaks(x.term, windows, ceil_mode)
+    places, span = ops.scalar(0, ops.int64), 1
+    for axis, (width, step, margin, spacing) in reversed(list(enumerate(windows, x.ndim - rank))):
+        start = ops.along(ops.iota([values.shape[axis]], 0), axis, x.ndim) * step - margin
+        places = places + (start + ops.cast(ops.fmod(taps, width), ops.int64) * spacing) * span
+        taps, span = ops.trunc_divide(taps, width), span * x.shape[axis]
+    return _like(values, x, rank), _like(places, x, rank)
 
 
 def avg_pool(
@@ -84,7 +126,7 @@ def avg_pool(
     count_include_pad: bool = True,
     divisor_override: int | None = None,
 ) -> Array:
-    windows = _windows(rank, kernel_size, stride, padding, 1)
+    windows = windows_of(rank, kernel_size, stride, padding, 1)
     total = _pooled("add", needs_floats("avg_pool", x), windows, ceil_mode)
     if divisor_override or (count_include_pad and not ceil_mode):
         return _like(total / (divisor_override or math.prod(each[0] for each in windows)), x, rank)
@@ -193,7 +235,7 @@ def _resampled(kind: str, rank: int, x: Array, output_size: Any, *rest: Any) -> 
 
 @lowers("im2col")
 def im2col(x: Array, kernel_size: Any, dilation: Any, padding: Any, stride: Any) -> Term:
-    down, across = _windows(2, kernel_size, stride, padding, dilation)
+    down, across = windows_of(2, kernel_size, stride, padding, dilation)
     t = x.term
     for axis, (width, step, margin, spacing) in enumerate((down, across), x.ndim - 2):
         t = ops.windows(ops.pad(t, axis, margin, margin), axis, width, step, spacing)
@@ -215,5 +257,6 @@ for _rank, _linear_name in enumerate(("linear", "bilinear", "trilinear"), 1):
     }
     for _name, _function in _functions.items():
         lowers(f"{_name}{_rank}d")(functools.partial(_function, _rank))
+    lowers(f"max_pool{_rank}d_with_indices")(functools.partial(max_pool_with_indices, _rank))
     # Not ATen's name, whose operation also gives indices.
     lowers(f"_adaptive_max_values{_rank}d")(functools.partial(_adaptive, "max", _rank))

@@ -1,0 +1,5 @@
+"""The back end for `torch.compile`, which the package's entry point names."""
+
+from hipfuse._backend.compiler import Backend
+
+backend = Backend()
