@@ -80,6 +80,16 @@ class Form:
         packed = dense_strides(tuple(map(hint, self.shape)), self.order)
         return all(dim == 1 or hint(at) == own for (dim, at), own in zip(self.layout, packed, strict=True))
 
+    @property
+    def may_overlap(self) -> bool:
+        reach = 0
+        for axis in reversed(self.order):
+            dim, stride = hint(self.shape[axis]), hint(self.strides[axis])
+            if dim > 1 and stride <= reach:
+                return True
+            reach += (dim - 1) * stride
+        return False
+
     def packed(self, shape: Sequence[Dim], order: Iterable[int] | None = None) -> Form:
         strides = dense_strides(shape, range(len(shape)) if order is None else order)
         return Form(self.dtype, self.device, tuple(shape), strides)

@@ -12,6 +12,7 @@ aten = torch.ops.aten
 
 _ALIGNMENT = 8  # elements of 16 bits
 _LEAST_GAIN = 150  # multiply-adds for each byte that padding copies
+_LEAST_SIDE = 512  # of a product that keeps a device busy
 _LAUNCH = 1 << 30  # multiply-adds that take about as long as the host needs for a call
 
 
@@ -20,6 +21,28 @@ def _matrices(node: Node) -> tuple[Node, Node] | None:
         return None
     a, b = node.args[-2:]
     return (a, b) if all(each.form and each.form.is_fixed and each.count for each in (a, b, node)) else None
+
+
+def mm_into_odd_rows(a: Any, b: Any) -> Any:
+    """A product whose result has rows that do not start on 16 bytes, with no copy of that.
+
+    Every eighth row is misaligned alike, so each such set is an aligned matrix but for a few columns at its ends.
+    """
+    length = b.shape[1]
+    result, middle = a.new_empty((a.shape[0], length)), (length // _ALIGNMENT - 1) * _ALIGNMENT
+    for ends in slice(None, _ALIGNMENT), slice(-2 * _ALIGNMENT, None):
+        result[:, ends] = torch.mm(a, b[:, ends])
+    for row in range(_ALIGNMENT):
+        columns = slice(start := -row * length % _ALIGNMENT, start + middle)
+        torch.mm(a[row::_ALIGNMENT], b[:, columns], out=result[row::_ALIGNMENT, columns])
+    return result
+
+
+def _has_only_odd_rows(node: Node, a: Node, b: Node) -> bool:
+    (rows, depth), length = a.form.shape, b.form.shape[1]
+    is_packed = a.form.strides == (depth, 1) and b.form.strides == (1, depth) and depth % _ALIGNMENT == 0
+    is_large = min(rows // _ALIGNMENT, length) >= _LEAST_SIDE and node.count * depth >= _ALIGNMENT * _LAUNCH
+    return node.op is aten.mm.default and is_packed and is_large and length % _ALIGNMENT != 0
 
 
 class _Padder:
@@ -98,8 +121,11 @@ def rewritten(graph: Graph, is_bound_by_host: bool) -> Graph:
     def rule(node: Node, old: Node) -> Any:
         if not (pair := _matrices(node)) or not hardware.is_gpu(device := node.form.device):
             return None
-        if hardware.uses_matrix_units(device, node.form.dtype) and (padded := padder.aligned(node, *pair)):
-            return padded
+        if hardware.uses_matrix_units(device, node.form.dtype):
+            if _has_only_odd_rows(node, *pair) and (old in returned or not is_read_by_kernels(old)):
+                return Node(mm_into_odd_rows, pair, {}, node.form)
+            if padded := padder.aligned(node, *pair):
+                return padded
         is_small = is_bound_by_host and node.count * pair[0].form.shape[1] <= _LAUNCH
         if (
             node.op is aten.addmm.default

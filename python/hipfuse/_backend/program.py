@@ -162,7 +162,7 @@ class Program:
         is_whole = (
             view.form.is_fixed and view.form.is_dense and view.count == node.count and not any(view.offsets)
         )
-        form: Form = view.form if is_whole and node.form.is_fixed else node.form
+        form: Form = view.form if is_whole and node.form.is_fixed and node.form.is_dense else node.form
         return form
 
     def _region(self, region: Region) -> None:

@@ -17,6 +17,7 @@ _MOST_HELD = 6  # results of calls that a sum may wait on
 _MOST_RECOMPUTED = 24  # operations
 _WORTH_STORING = 1.25  # the bytes behind a value, over its own
 _LARGE = 1 << 18  # elements, whose kernel takes longer than a launch
+_SMALL = 1 << 15  # elements, whose memory does not matter
 _COSTLY = {"pow", "exp", "log", "sin", "cos", "tanh", "sqrt", "rsqrt", "div", "reciprocal", "erf", "sigmoid"}
 _CUTS = {"slice", "select", "expand", "split", "split_with_sizes", "unbind", "getitem"}
 _NEVER = float("inf")
@@ -52,6 +53,9 @@ class _Cutter:
         self.wanted = graph.returned() | {node for node in graph.nodes if node.kind is Kind.WRITE}
         self.riders = self._find_riders()
         self.wanted |= {each.root for node in graph.nodes if node.kind is Kind.CALL for each in node.inputs}
+        # Such as the cast of a bias. Early on, they share launches.
+        small = (node for node in graph.nodes if node in self.wanted and node.kind is Kind.FUSED)
+        self.riders += [node for node in small if self.last_call[node] < 0 and node.count <= _SMALL]
         self.costly = self._find_costly()
 
     @staticmethod

@@ -100,7 +100,7 @@ def without_lists(graph: Graph) -> Graph:
 
 def _plainer(node: Node) -> Node:
     """Without the operands that give only a shape, or nothing at all."""
-    if node.kind is not Kind.CALL or type(node.form) is not Form or not node.form.is_dense:
+    if node.kind is not Kind.CALL or type(node.form) is not Form or node.form.may_overlap:
         return node
     if node.name in _FILLS and not node.kwargs.get("pin_memory"):
         return filled(node.form, _FILLS[node.name])

@@ -29,7 +29,7 @@ def is_library_call(node: Node) -> bool:
     """A product, a convolution or attention. Its results are new tensors, and it keeps no operand."""
     if node.name == "getitem":
         return type(node.args[0]) is Node and is_library_call(node.args[0])
-    products = ("mm", "addmm", "bmm", "baddbmm", "convolution", "convolution_backward")
+    products = ("mm", "mm_into_odd_rows", "addmm", "bmm", "baddbmm", "convolution", "convolution_backward")
     return node.name in products or (node.name.startswith("_scaled_dot_product") and "math" not in node.name)
 
 
@@ -51,8 +51,8 @@ def _why_not_these(node: Node) -> str:
             return "it copies between devices"
         if form.count == 0:
             return "a tensor is empty"
-    if node.kind is not Kind.VIEW and node.name != "copy_" and not all(form.is_dense for form in forms):
-        return "its result has gaps"
+    if node.kind is not Kind.VIEW and any(form.may_overlap for form in forms):
+        return "its result overlaps itself"
     return ""
 
 

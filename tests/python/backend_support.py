@@ -1,0 +1,61 @@
+"""What the tests of the torch.compile back end share."""
+
+import contextlib
+import copy
+import importlib.metadata
+
+import pytest
+from torch_support import DEVICE, torch
+
+from hipfuse._backend import backend, compiled  # isort: skip
+from hipfuse._backend.ir import Node
+
+if "hipfuse" not in importlib.metadata.entry_points(group="torch_dynamo_backends").names:
+    torch._dynamo.register_backend(backend, "hipfuse")  # a build folder has no entry point
+
+
+def compiled_by_us(function, **options):
+    return torch.compile(function, backend="hipfuse", **{"fullgraph": True} | options)
+
+
+class Plans(list):
+    """Programs, in the order that they were planned."""
+
+    @property
+    def calls(self):
+        steps = (step for program in self for step in program.steps)
+        return [step.name for step in steps if isinstance(step, Node) and step.name != "getitem"]
+
+    @property
+    def regions(self):
+        return [step for program in self for step in program.steps if not isinstance(step, Node)]
+
+
+@contextlib.contextmanager
+def planning():
+    """Starts afresh, and without AOTAutograd's cache, which a patched rule would spoil."""
+    plans, plan = Plans(), compiled.plan
+    torch._dynamo.reset()
+    with pytest.MonkeyPatch.context() as patch, torch._functorch.config.patch(enable_autograd_cache=False):
+        patch.setattr(compiled, "plan", lambda *args: plans.append(plan(*args)) or plans[-1])
+        yield plans
+
+
+def distance(got, want):
+    return ((got.double() - want.double()).norm() / want.double().norm().clamp_min(1e-12)).item()
+
+
+def assert_trains_alike(model, loss_of, tolerance=1e-4, **options):
+    """One step of two copies gives the same loss, gradients and buffers."""
+    twin = copy.deepcopy(model.to(DEVICE))
+    want, got = loss_of(model), loss_of(compiled_by_us(twin, **options))
+    want.backward()
+    got.backward()
+    assert got.dtype == want.dtype and distance(got, want) <= tolerance
+    floor = max(each.grad.norm() for each in model.parameters() if each.grad is not None) * 1e-2
+    for (name, theirs), ours in zip(model.named_parameters(), twin.parameters(), strict=True):
+        assert (ours.grad is None) == (theirs.grad is None), name
+        if theirs.grad is not None:
+            assert (ours.grad - theirs.grad).norm() <= tolerance * max(theirs.grad.norm(), floor), name
+    for (name, theirs), ours in zip(model.named_buffers(), twin.buffers(), strict=True):
+        assert distance(ours, theirs) <= tolerance, name
