@@ -11,6 +11,22 @@ from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
 
 
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.norm = nn.Linear(512, 512), nn.LayerNorm(512)
+
+    def forward(self, x):
+        return x + self.norm(self.linear(x)).sin()
+
+
+class Model(nn.ModuleList):
+    def forward(self, x):
+        for block in self:
+            x = block(x)
+        return x
+
+
 def trained(model, run, batch):
     optimiser = torch.optim.SGD(model.parameters(), lr=0.1)
     for _ in range(3):
@@ -22,7 +38,7 @@ def trained(model, run, batch):
 
 dist.init_process_group("gloo")
 torch.manual_seed(0)
-model = nn.Sequential(*(nn.Sequential(nn.Linear(512, 512), nn.LayerNorm(512), nn.GELU()) for _ in range(3)))
+model = Model(Block() for _ in range(3))
 whole = torch.randn(8, 512)
 own = whole.chunk(2)[dist.get_rank()].clone()
 replicated, sharded = copy.deepcopy(model), copy.deepcopy(model)

@@ -176,6 +176,8 @@ def main():
         for outcome in (pool.map if options.jobs > 1 else map)(work, names):
             for fault in outcome.faults:
                 print(f"DIFFERS {fault}", flush=True)
+            if not outcome.samples:
+                print(f"skipped {outcome.name}", flush=True)
             if outcome.calls:
                 print(f"in ATen {outcome.name}: {' '.join(sorted(outcome.calls))}", flush=True)
             counts = {

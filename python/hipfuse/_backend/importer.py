@@ -62,9 +62,9 @@ class _Importer:
             )
             known: Any = bool(value) if value.is_Boolean else int(value) if value.is_Integer else float(value)
             is_fixed = not expression.free_symbols
-            self._formulas[expression] = (
-                known if is_fixed else Formula(PythonPrinter().doprint(expression), known)
-            )
+            text = re.sub(r"torch\.sym_(max|min|float)\b", r"\1", PythonPrinter().doprint(expression))
+            text = text.replace("torch._sym_sqrt", "math.sqrt")
+            self._formulas[expression] = known if is_fixed else Formula(text, known)
         return self._formulas[expression]
 
     def number(self, value: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import re
 import types
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from hipfuse._tracing.arrays import Array
 from hipfuse._tracing.trace import Trace
 
 SEED = "seed"  # the keyword under which a draw has its seed
+_ARITHMETIC = re.compile(r"(?:[-+*/%(), .e\d]|s(?=\d)|float|max|min|math\.sqrt|math\.pow)*")
 _OTHER_NAMES = {
     "view": "reshape",  # strides mean nothing within a kernel
     "prims::convert_element_type": "_to_copy",
@@ -130,7 +130,10 @@ class _Lowering:
     def fraction(self, formula: Formula) -> Array:
         """The kernel computes it, so that it need not be a constant."""
         scope: dict[str, Any] = {name: ops.scalar(size, ops.float64) for name, size in self.symbols.items()}
-        scope |= {"float": lambda x: x, "math": types.SimpleNamespace(sqrt=ops.sqrt, pow=ops.pow, pi=math.pi)}
+        if not _ARITHMETIC.fullmatch(formula.text):
+            raise ops.lacking("such function of a size")
+        scope |= {"float": lambda x: x, "max": ops.maximum, "min": ops.minimum}
+        scope["math"] = types.SimpleNamespace(sqrt=ops.sqrt, pow=ops.pow)
         made = Array.new(eval(_code(formula.text), scope))
         made.is_weak = True
         return made

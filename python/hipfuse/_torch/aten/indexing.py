@@ -150,7 +150,8 @@ lowers("take")(lambda x, index: ops.index(ops.reshape(x.term, [-1]), [index.term
 
 @lowers("index_select")
 def index_select(x: Array, dim: int, index: Array) -> Term:
-    return ops.gather(x.term, ops.reshape(index.term, [-1]), ops.normal_axis(dim, x.ndim))
+    taken = ops.gather(_with_an_axis(x), ops.reshape(index.term, [-1]), axis_of(dim, x.ndim))
+    return taken if x.ndim else ops.reshape(taken, ())
 
 
 @lowers("embedding")
@@ -216,8 +217,10 @@ lowers("scatter_add")(lambda x, dim, index, src: scatter(x, dim, index, src, "ad
 def index_reduce(
     x: Array, dim: int, index: Array, source: Array, reduce: str | None, include_self: bool = True
 ) -> Term:
-    at = ops.reshape(index.term, [-1])
-    return _combined(x.term, at, stored(source, x.dtype), ops.normal_axis(dim, x.ndim), reduce, include_self)
+    at, values = ops.reshape(index.term, [-1]), stored(source, x.dtype)
+    return ops.reshape(
+        _combined(_with_an_axis(x), at, values, axis_of(dim, x.ndim), reduce, include_self), x.shape
+    )
 
 
 @lowers("index_add")
@@ -231,6 +234,12 @@ lowers("index_copy")(lambda x, dim, index, source: index_reduce(x, dim, index, s
 @lowers("index_fill")
 def index_fill(x: Array, dim: int, index: Array, value: Any) -> Array:
     return index_put(x, [*[None] * ops.normal_axis(dim, x.ndim), index], value)
+
+
+@lowers("put")
+def put(x: Array, index: Array, source: Array, accumulate: bool = False) -> Term:
+    flat, at, values = (Array.new(ops.reshape(each.term, [-1])) for each in (x, index, source))
+    return ops.reshape(index_put(flat, [at], values, accumulate).term, x.shape)
 
 
 @lowers("masked_scatter")

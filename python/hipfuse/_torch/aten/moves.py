@@ -177,6 +177,16 @@ def select_scatter(x: Array, src: Array, dim: int, index: Any) -> Array:
     return made
 
 
+@lowers("diagonal_scatter")
+def diagonal_scatter(x: Array, src: Array, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Array:
+    pair = views.movedim(x, (dim1, dim2), (-2, -1))
+    square, before = pair.shape[-2:], max(offset, 0)
+    row = ops.pad(stored(src, x.dtype), -1, before, square[1] - before - src.shape[-1])
+    on_diagonal = ops.equal(ops.iota(square, 0) + offset, ops.iota(square, 1))
+    filled = Array.new(ops.where(on_diagonal, ops.expand_dims(row, -2), pair.term))
+    return arranged(views.movedim(filled, (-2, -1), (dim1, dim2)).term, x)
+
+
 @lowers("pixel_shuffle")
 def pixel_shuffle(x: Array, upscale_factor: int) -> Array:
     *rest, channels, height, width = x.shape

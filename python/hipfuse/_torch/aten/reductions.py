@@ -275,9 +275,12 @@ def trace(x: Array) -> Term:
 def logcumsumexp(x: Array, dim: int) -> Term:
     """By doubling, since no one shift keeps every prefix from overflowing or vanishing."""
     total, axis, reach = needs_floats("logcumsumexp", x), axis_of(dim, x.ndim), 1
+    total = (
+        ops.convert(total, ops.float64) if x.dtype is ops.float32 else total
+    )  # its gradient magnifies errors
     while x.ndim and reach < x.shape[axis]:
         at = ops.iota([x.shape[axis]], 0, ops.int64)
         earlier = ops.index(total, [ops.maximum(at - reach, 0)], axis, "skip")
         total = ops.where(ops.along(at >= reach, axis, x.ndim), ops.logaddexp(total, earlier), total)
         reach *= 2
-    return total
+    return ops.convert(total, x.dtype)

@@ -1,13 +1,16 @@
 """Special functions that the compiler has no mode for. They are computed in float64."""
 
 import functools
+import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
 
 from hipfuse import _ops as ops
 from hipfuse._ops import Term
 from hipfuse._torch.aten.operands import inexact
 from hipfuse._torch.aten.table import POINTWISE, lowers
+from hipfuse._tracing.arrays import Array
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6)  # the even ones, from the second
 _SHIFT = 10  # from there on, the asymptotic series have all of a float64's digits
@@ -66,6 +69,65 @@ def digamma(x: Term) -> Term:
     return ops.where(
         x < 0, ops.where(ops.equal(part, 0), math.nan, value - math.pi / ops.tan(math.pi * part)), value
     )
+
+
+@lowers("polygamma special_polygamma", POINTWISE)
+def polygamma(n: int, x: Array) -> Term:
+    """Hurwitz's zeta function by the Euler-Maclaurin formula, after the reflection formula and a shift."""
+    given, n = ops.convert(inexact(x), ops.float64), int(n)
+    if n == 0:
+        return ops.convert(digamma(given), inexact(x).dtype)
+    if not 0 < n <= _SHIFT:
+        raise ops.lacking(f"polygamma of order {n}")
+    y = ops.where(given < 0, 1 - given, given)
+    z, power = y + 2 * _SHIFT, float(-n - 1)
+    tail = _series(
+        [each * math.comb(n + 2 * k - 1, n) / (2 * k) for k, each in enumerate(_BERNOULLI, 1)], 1 / (z * z)
+    )
+    steps = functools.reduce(ops.add, ((y + at) ** power for at in range(2 * _SHIFT)))
+    value = (steps + z**power * (z * (tail + 1 / n) + 0.5)) * ((-1) ** (n + 1) * math.factorial(n))
+    value = ops.where(ops.isinf(y), 0, value) if n == 1 else value
+    # A derivative of the cotangent is a polynomial in it.
+    factors = [0, 1]
+    for _ in range(n):
+        slopes = [-at * each for at, each in enumerate(factors)][1:]
+        factors = [a + b for a, b in zip([*slopes, 0, 0], [0, 0, *slopes], strict=True)]
+    part = given - ops.round(given)
+    derivative = (_series(factors[1:], 1 / ops.tan(math.pi * part)) + factors[0]) * math.pi ** (n + 1)
+    reflected = ops.where(ops.equal(part, 0), (-1) ** (n + 1) * math.inf, value * (-1) ** n - derivative)
+    return ops.convert(ops.where(given < 0, reflected, value), inexact(x).dtype)
+
+
+def _scaled_bessel(order: int, x: Term) -> Term:
+    """The modified function of the first kind over exp(|x|), by its power series or its asymptotic one."""
+    size = abs(x)
+    near = [1 / (math.factorial(k) * math.factorial(k + order)) for k in range(1, 40)]
+    factors = (((2 * k - 1) ** 2 - 4 * order) / (8 * k) for k in range(1, 24))
+    small = (_series(near, size * size / 4) + 1) * ops.exp(-size)
+    large = (_series(list(itertools.accumulate(factors, operator.mul)), 1 / size) + 1) / ops.sqrt(
+        2 * math.pi * size
+    )
+    return (
+        ops.where(size < 20, small * x / 2, ops.copysign(large, x))
+        if order
+        else ops.where(size < 20, small, large)
+    )
+
+
+_in_float64("special_i0e")(functools.partial(_scaled_bessel, 0))
+_in_float64("special_i1e")(functools.partial(_scaled_bessel, 1))
+_in_float64("i0 special_i0 special_modified_bessel_i0")(lambda x: _scaled_bessel(0, x) * ops.exp(abs(x)))
+_in_float64("special_i1 special_modified_bessel_i1")(lambda x: _scaled_bessel(1, x) * ops.exp(abs(x)))
+_in_float64("special_spherical_bessel_j0")(
+    lambda x: ops.where(ops.equal(x, 0), 1, ops.where(ops.isinf(x), 0, ops.sin(x) / x))
+)
+
+
+@_in_float64("special_erfcx")
+def erfcx(x: Term) -> Term:
+    """Far to the right, where erfc would vanish, by its asymptotic series."""
+    far = (_series([-1, 3, -15, 105, -945, 10395, -135135], 0.5 / (x * x)) + 1) / (x * math.sqrt(math.pi))
+    return ops.where(x > 25, far, ops.exp(x * x) * ops.erfc(x))
 
 
 @_in_float64("erfinv special_erfinv")

@@ -1,0 +1,116 @@
+"""One model under one contender, in a process of its own with empty caches. It prints its figures as it gets them."""
+
+import contextlib
+import fcntl
+import json
+import logging
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import models
+import torch
+
+_SAMPLE = 1 << 14  # elements of each tensor that are compared
+
+
+@contextlib.contextmanager
+def _alone(folder: str) -> Iterator[None]:
+    with Path(folder, "lock").open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _sample(tensor: Any) -> Any:
+    flat = tensor.detach().flatten()
+    return flat[:: len(flat) // _SAMPLE | 1].float().cpu()
+
+
+def _answers(case: models.Case, result: Any) -> dict[str, Any]:
+    gradients = {name: each.grad for name, each in case.model.named_parameters() if each.grad is not None}
+    return {name: _sample(each) for name, each in ({"result": result} | gradients).items()}
+
+
+@contextlib.contextmanager
+def _without_dropout(model: Any) -> Iterator[None]:
+    rates = {each: each.p for each in model.modules() if isinstance(each, torch.nn.Dropout)}
+    for module in rates:
+        module.p = 0.0
+    yield
+    for module, rate in rates.items():
+        module.p = rate
+
+
+def _profile(step: Callable[[], Any], device: str, path: Path) -> None:
+    with torch.profiler.profile() as profile:
+        step()
+    order = "self_cpu_time_total" if device == "cpu" else "self_device_time_total"
+    path.write_text(profile.key_averages().table(sort_by=order, row_limit=70, max_name_column_width=100))
+
+
+def measure(name: str, contender: str, folder: str, device: str, options: dict[str, Any]) -> dict[str, Any]:
+    wait = getattr(torch, device).synchronize
+    backend, _, mode = contender.partition(":")
+    if backend == "hipfuse" and backend not in torch.compiler.list_backends():  # as in a build folder
+        from hipfuse._backend import backend as ours
+
+        torch._dynamo.register_backend(ours, backend)
+    case = models.make(name, device, options["small"])
+    forward = (
+        case.model if backend == "eager" else torch.compile(case.model, backend=backend, mode=mode or None)
+    )
+
+    def step(count: int = 1) -> Any:
+        for _ in range(count):
+            result = models.step(case, forward, device)
+        wait()
+        return result
+
+    def seconds(count: int) -> float:
+        start = time.perf_counter()
+        step(count)
+        return (time.perf_counter() - start) / count
+
+    def release() -> None:
+        case.model.zero_grad()
+        if device == "cuda":
+            torch.cuda.empty_cache()
+
+    wait()
+    row: dict[str, Any] = {"first_s": seconds(1)}
+    release()
+    has_dropout = case.model.training and any(getattr(each, "p", 0) for each in case.model.modules())
+    if backend == "aot_eager":
+        return row
+    print(json.dumps(row), flush=True)
+    sys.stdin.readline()  # until the others have compiled
+    with _alone(folder):
+        step(4)
+        if device == "cuda":
+            torch.cuda.reset_peak_memory_stats()
+        count = max(1, round(options["seconds"] / 5 / seconds(2)))
+        row["step_ms"] = 1e3 * statistics.median(seconds(count) for _ in range(5))
+        row["peak_mb"] = torch.cuda.max_memory_allocated() / 2**20 if device == "cuda" else None
+        if options["profiles"]:
+            _profile(step, device, Path(options["profiles"], f"{name}-{contender.replace(':', '-')}.txt"))
+        answers = None if has_dropout else _answers(case, step())
+        release()
+    print(json.dumps(row), flush=True)
+    sys.stdin.readline()  # until the others are timed
+    if (
+        has_dropout and backend in ("eager", "hipfuse") and not mode
+    ):  # their draws differ. This compiles again
+        with _without_dropout(case.model):
+            answers = _answers(case, step())
+    if answers:
+        torch.save(answers, Path(folder, f"{name}-{contender}.pt"))
+    return row
+
+
+if __name__ == "__main__":
+    logging.getLogger("hipfuse").setLevel(logging.INFO)
+    logging.getLogger("hipfuse").addHandler(logging.StreamHandler())
+    print(json.dumps(measure(*json.loads(sys.argv[1]))), flush=True)
