@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Has pip build a wheel of the last commit from its git URL, and uses it in a new environment outside the checkout.
 # It takes as long as the library's own build unless ccache has seen that, so CI runs it and CTest does not.
+# If the Python that HIPFUSE_TEST_PYTHON names has PyTorch, the entry point for torch.compile is tried too.
 # Usage: wheel.sh FOLDER [PIP_WHEEL_OPTION...]
 set -euo pipefail
 work=$(realpath -m "$1")
@@ -12,7 +13,8 @@ rm -rf "$work/wheels"
 mkdir -p "$work/wheels"
 outside=$(mktemp -d)
 trap 'rm -rf "$outside"' EXIT
-python3 -m venv "$outside/venv"
+python=${HIPFUSE_TEST_PYTHON:-python3}
+"$python" -m venv "$outside/venv"
 pip=("$outside/venv/bin/pip" -q --disable-pip-version-check)
 
 # pip clones into TMPDIR. There, a build folder named as the checkout's gives the compiler the same relative paths.
@@ -42,10 +44,26 @@ assert "1 kernel" in softmax.explain(x)
 softmax.graph(x).save("softmax.json")
 
 assert metadata.version("hipfuse") == hf.__version__
+assert metadata.entry_points(group="torch_dynamo_backends").names == {"hipfuse"}
 assert resources.files("hipfuse").joinpath("py.typed").is_file()
 ours = [line for line in Path("/proc/self/maps").read_text().splitlines() if "libhipfuse" in line or "libfmt" in line]
 assert ours and all("site-packages/hipfuse/lib" in line for line in ours), ours
 END
 venv/bin/hipfuse explain softmax.json >/dev/null
 venv/bin/bench_fusion --quick --filter sm_scale_shift >/dev/null
+
+packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+if [[ -d $packages/torch ]]; then
+    TORCHINDUCTOR_CACHE_DIR=$outside/graphs venv/bin/python -IB - "$packages" <<'END'
+import sys
+
+sys.path.append(sys.argv[1])
+import torch
+
+x = torch.linspace(0, 1, 8, requires_grad=True)
+torch.compile(lambda x: x.sin().sum(), backend="hipfuse")(x).backward()
+torch.testing.assert_close(x.grad, x.cos())
+assert sys.modules["hipfuse"].cache_counts()["compiles"] == 2
+END
+fi
 echo "The wheel works: $(du -h "$work"/wheels/hipfuse-*.whl)"

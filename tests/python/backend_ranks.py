@@ -20,11 +20,13 @@ class Block(nn.Module):
         return x + self.norm(self.linear(x)).sin()
 
 
-class Model(nn.ModuleList):
+class Model(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.Sequential(Block(), Block(), Block())
+
     def forward(self, x):
-        for block in self:
-            x = block(x)
-        return x
+        return self.blocks(x)
 
 
 def trained(model, run, batch):
@@ -38,7 +40,7 @@ def trained(model, run, batch):
 
 dist.init_process_group("gloo")
 torch.manual_seed(0)
-model = Model(Block() for _ in range(3))
+model = Model()
 whole = torch.randn(8, 512)
 own = whole.chunk(2)[dist.get_rank()].clone()
 replicated, sharded = copy.deepcopy(model), copy.deepcopy(model)
@@ -51,7 +53,7 @@ with planning() as plans:
 
 with planning() as plans:
     mesh = init_device_mesh("cpu", (2,))
-    for block in sharded:
+    for block in sharded.blocks:
         block.compile(backend="hipfuse")
         fully_shard(block, mesh=mesh)
     fully_shard(sharded, mesh=mesh)

@@ -2,8 +2,8 @@
 
     python tests/python/opinfo.py --jobs 16
 
-It reports each difference in values, types, strides or gradients, and the share of operations that ran with no
-call of ATen. DEVICE names the device. PyTorch's samples need the packages expecttest and hypothesis.
+It reports each difference in values, types, strides or gradients, and the share of operations that ran
+with no call of ATen. DEVICE names the device. PyTorch's samples need the package expecttest.
 """
 
 import argparse
@@ -26,13 +26,14 @@ from torch.utils import _pytree as pytree
 _NAMES = {
     "elementwise": """where lerp clamp addcmul addcdiv masked_fill clone contiguous to nn.functional.gelu
         nn.functional.leaky_relu nn.functional.hardswish nn.functional.glu native_dropout_backward""",
-    "reduction": """max min aminmax var_mean std_mean logsumexp cumsum cumprod cummax cummin logcumsumexp softmax
-        log_softmax norm dist trace sum_to_size nn.functional.normalize nn.functional.softmin""",
-    "view": """view view_as reshape reshape_as ravel flatten unflatten squeeze unsqueeze permute transpose t T mT H mH
-        movedim expand expand_as broadcast_to broadcast_tensors narrow narrow_copy select slice split split_with_sizes
-        chunk tensor_split hsplit vsplit dsplit unbind diagonal unfold as_strided atleast_1d atleast_2d atleast_3d
-        meshgrid cat stack hstack vstack dstack column_stack flip fliplr flipud roll rot90 repeat tile tril triu diag
-        diag_embed diagflat constant_pad_nd nn.functional.pad view_as_real view_as_complex""",
+    "reduction": """max min aminmax var_mean std_mean logsumexp cumsum cumprod cummax cummin logcumsumexp
+        softmax log_softmax norm dist trace sum_to_size nn.functional.normalize nn.functional.softmin""",
+    "view": """view view_as reshape reshape_as ravel flatten unflatten squeeze unsqueeze permute
+        transpose t T mT H mH movedim expand expand_as broadcast_to broadcast_tensors narrow narrow_copy
+        select slice split split_with_sizes chunk tensor_split hsplit vsplit dsplit unbind diagonal
+        unfold as_strided atleast_1d atleast_2d atleast_3d meshgrid cat stack hstack vstack dstack
+        column_stack flip fliplr flipud roll rot90 repeat tile tril triu diag diag_embed diagflat
+        constant_pad_nd nn.functional.pad view_as_real view_as_complex""",
     "index": """__getitem__ gather take take_along_dim index_select index_add index_copy index_fill index_put
         index_reduce put scatter scatter_add scatter_reduce masked_scatter slice_scatter select_scatter
         diagonal_scatter as_strided_scatter nn.functional.embedding nn.functional.one_hot""",
@@ -191,7 +192,8 @@ def main():
     for group, each in sorted(totals.items(), key=lambda item: item[0] == "total"):
         print(
             f"{group}: {each['agree']} of {each['all']} operations agree on {each['samples']} samples, and "
-            f"{each['ours'] / max(each['all'], 1):.1%} run in our kernels. {each['skipped']} had no sample that PyTorch traces"
+            f"{each['ours'] / max(each['all'], 1):.1%} run in our kernels. "
+            f"{each['skipped']} had no sample that PyTorch traces"
         )
     return totals["total"]["agree"] != totals["total"]["all"]
 

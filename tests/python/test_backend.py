@@ -8,6 +8,7 @@ import textwrap
 import weakref
 from pathlib import Path
 
+import backend_programs
 import hipfuse as hf
 import pytest
 from torch_support import DEVICE, F, assert_same, needs_gpu, rand, randint, randn, torch
@@ -227,6 +228,12 @@ def test_cross_entropy_with_weights_and_ignored_targets():
     gradients_agree(lambda x: F.cross_entropy(x, target, weight), randn(4, 5))
 
 
+def test_an_embedding_with_tied_weights_is_added_onto_its_other_gradient(plans):
+    tokens = randint(0, 6, 2, 5)
+    gradients_agree(lambda table: F.embedding(tokens, table) @ table.t(), randn(6, 4))
+    assert "embedding_dense_backward" not in [node.name for node in plans[1].graph.nodes]
+
+
 def test_the_backward_pass_frees_what_it_has_used():
     alive = []
 
@@ -339,6 +346,11 @@ def test_writes_keep_their_order_with_reads(function):
     agree(function, randn(4, 4), randn(4, 4))
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_random_program_of_views_and_writes(seed):
+    assert any(map(backend_programs.check, range(10 * seed, 10 * seed + 10)))
+
+
 def test_a_result_that_is_also_written_has_its_own_memory():
     a = randn(4, 4)
     result, _ = compiled_by_us(_returned_and_written)(a, randn(4, 4))
@@ -438,7 +450,7 @@ def test_a_second_process_starts_from_the_caches(tmp_path, monkeypatch):
         import hipfuse, torch
         from backend_support import compiled_by_us, DEVICE
         x = torch.linspace(0, 1, 12, device=DEVICE).view(3, 4).requires_grad_()
-        run = compiled_by_us(lambda x: (x @ x.t() + torch.tensor([1.0, 2, 3], device=x.device)).softmax(1)[0, 0])
+        run = compiled_by_us(lambda x: (x @ x.t() + x.new_tensor([1.0, 2, 3])).softmax(1)[0, 0])
         run(x).backward()
         result = x.grad.tolist(), torch._dynamo.utils.counters["aot_autograd"]["autograd_cache_hit"]
         print(*result, hipfuse.cache_counts()["compiles"] > 0, sep=";")

@@ -1,4 +1,4 @@
-"""Frees attention of operands that rule out its fastest kernels. Tracing picks the kernel, so this comes first."""
+"""Frees attention of operands that rule out its fastest kernels, before tracing picks one."""
 
 import operator
 from typing import Any
@@ -59,9 +59,11 @@ def _writes_anything(graph: Any) -> bool:
 
 
 def _kind_of(mask: Any) -> str:
-    """ "all" or "causal" for a constant mask that lets those pairs through, and adds nothing to them."""
+    """Which pairs a constant mask lets through unchanged: "all", "causal", or "" for anything else."""
     nodes, values = _constant_part(mask), dict[Any, Any]()
-    if nodes is None or any(_example(each).is_inference() for each in nodes) and _writes_anything(mask.graph):
+    if nodes is None or (
+        any(_example(each).is_inference() for each in nodes) and _writes_anything(mask.graph)
+    ):
         return ""
     # Autocast at this point may differ from the graph's, so it must have nothing to change.
     with unset_fake_temporarily(), torch._C._DisableAutocast():
@@ -93,6 +95,12 @@ def _before_repeat(node: Any) -> Any:
         if getattr(chain[-1].target, "__name__", chain[-1].target) not in names or not chain[-1].args:
             return None
         chain.append(chain[-1].args[0])
+    if any(
+        isinstance(each, torch.fx.Node | list | tuple)
+        for key in chain[2].args[1:]
+        for each in (key if type(key) is tuple else [key])
+    ):  # an index may reorder
+        return None
     merged, spread, lifted, source = values = [_example(each) for each in chain]
     if [getattr(each, "ndim", 0) for each in values] != [4, 5, 5, 4] or any(
         len(each.users) > 1 for each in chain[:3]

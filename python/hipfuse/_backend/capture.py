@@ -1,4 +1,4 @@
-"""`mode="reduce-overhead"`: PyTorch's trees of CUDA or HIP graphs record a program's launches and replay them."""
+"""`mode="reduce-overhead"`: PyTorch's trees of CUDA or HIP graphs record a program and replay it."""
 
 import importlib
 import logging

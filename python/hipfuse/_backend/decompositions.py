@@ -16,8 +16,8 @@ from hipfuse._torch import aten as lowerings
 
 aten = torch.ops.aten
 
-_ADDED = """_softmax _log_softmax native_group_norm _native_batch_norm_legit_no_training _batch_norm_no_update
-batch_norm_backward miopen_batch_norm _fused_rms_norm narrow_copy permute_copy unbind_copy view_copy uniform addmv"""
+_ADDED = """_softmax _log_softmax native_group_norm miopen_batch_norm
+_fused_rms_norm narrow_copy permute_copy unbind_copy view_copy uniform addmv"""
 _LEFT_WHOLE = """_scaled_dot_product_flash_attention_for_cpu baddbmm _euclidean_dist max_unpool2d max_unpool3d
 unfold_backward reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward"""
 
@@ -26,37 +26,52 @@ def _wide(x: Any) -> Any:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
+def _normalised(x: Any, weight: Any, bias: Any, mean: Any, variance: Any, eps: float) -> tuple[Any, Any]:
+    """Also gives the reciprocal of the deviation."""
+    scale, by_channel = torch.rsqrt(variance + eps), (-1, *[1] * (x.ndim - 2))
+    y = (_wide(x) - mean.view(by_channel)) * (scale if weight is None else scale * weight).view(by_channel)
+    return (y if bias is None else y + bias.view(by_channel)).to(x.dtype), scale
+
+
+def _batch_norm_in_evaluation(
+    x: Any, weight: Any, bias: Any, mean: Any, variance: Any, _momentum: float, eps: float
+) -> tuple[Any, ...]:
+    y, scale = _normalised(x, weight, bias, _wide(mean), _wide(variance), eps)
+    return (
+        (y, scale.new_empty(0), scale.new_empty(0))
+        if x.device.type == "cpu"
+        else (y, _wide(mean).clone(), scale)
+    )
+
+
 def _batch_norm(
     x: Any,
     weight: Any,
     bias: Any,
-    running_mean: Any,
-    running_var: Any,
+    old_mean: Any,
+    old_variance: Any,
     training: bool,
     momentum: float,
     eps: float,
-) -> Any:
-    """The statistics stay wide on every device."""
+) -> tuple[Any, ...]:
+    """Also gives the new running statistics, if there are any."""
     if not training:
-        return aten._native_batch_norm_legit_no_training(
-            x, weight, bias, running_mean, running_var, momentum, eps
-        ) + (
-            running_mean.clone(),
-            running_var.clone(),
-        )
-    wide, by_channel = _wide(x), (-1, *[1] * (x.ndim - 2))
-    variance, mean = torch.var_mean(wide, [0, *range(2, x.ndim)], correction=0)
-    scale = torch.rsqrt(variance + eps)
-    y = (wide - mean.view(by_channel)) * (scale if weight is None else scale * weight).view(by_channel)
-    y = (y if bias is None else y + bias.view(by_channel)).to(x.dtype)
-    if running_mean is None:
-        return y, mean, scale
-    count = x.numel() // x.shape[1]
-    moved = (
-        torch.lerp(old.to(new.dtype), new, momentum).to(old.dtype)
-        for old, new in ((running_mean, mean), (running_var, variance * (count / (count - 1))))
+        results = _batch_norm_in_evaluation(x, weight, bias, old_mean, old_variance, momentum, eps)
+        return *results, old_mean.clone(), old_variance.clone()
+    variance, mean = torch.var_mean(_wide(x), [0, *range(2, x.ndim)], correction=0)
+    y, scale = _normalised(x, weight, bias, mean, variance, eps)
+    kept = (
+        x.dtype
+        if x.device.type == "cpu"
+        and all(each is None or each.dtype is x.dtype for each in (weight, old_mean))
+        else mean.dtype
     )
-    return y, mean, scale, *moved
+    if old_mean is None:
+        return y, mean.to(kept), scale.to(kept)
+    count = x.numel() // x.shape[1]
+    pairs = (old_mean, mean), (old_variance, variance * (count / (count - 1)))
+    moved = (torch.lerp(old.to(new.dtype), new, momentum).to(old.dtype) for old, new in pairs)
+    return y, mean.to(kept), scale.to(kept), *moved
 
 
 def _batch_norm_without_statistics(
@@ -82,7 +97,7 @@ def _nll_loss_backward(
 
 
 def _is_patchwise(x: Any, weight: Any, geometry: Sequence[Any]) -> bool:
-    """Its windows tile the image, so it is one matrix product. With few channels, libraries are slow at it."""
+    """Its windows tile the image, so it is one matrix product. Libraries are slow with few channels."""
     stride, padding, dilation, is_transposed, _, groups = geometry
     if x.ndim != 4 or not hardware.uses_matrix_units(x.device, x.dtype) or is_transposed or groups != 1:
         return False
@@ -150,6 +165,7 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     table |= get_decompositions([getattr(aten, name) for name in _ADDED.split() if hasattr(aten, name)])
     return table | {
         aten._native_batch_norm_legit_functional.default: _batch_norm,
+        aten._native_batch_norm_legit_no_training.default: _batch_norm_in_evaluation,
         aten._native_batch_norm_legit.no_stats: _batch_norm_without_statistics,
         aten.nll_loss_backward.default: _nll_loss_backward,
         aten.nll_loss2d_backward.default: _nll_loss_backward,

@@ -49,9 +49,11 @@ class _Importer:
             shown = [(each, "size", axis) for axis, each in enumerate(value.shape)]
             shown += [(each, "stride", axis) for axis, each in enumerate(value.stride())]
         for number, method, axis in shown:
-            if isinstance(number, torch.SymInt) and re.fullmatch(r"s\d+", name := str(number.node.expr)):
-                if number.node.hint is not None and (name not in self.symbols or not method):
-                    self.symbols[name], self.hints[name] = (place, method, axis), int(number.node.hint)
+            if not isinstance(number, torch.SymInt) or number.node.hint is None:
+                continue
+            name = str(number.node.expr)
+            if re.fullmatch(r"s\d+", name) and (name not in self.symbols or not method):
+                self.symbols[name], self.hints[name] = (place, method, axis), int(number.node.hint)
 
     def formula(self, expression: Any) -> Any:
         if expression not in self._formulas:

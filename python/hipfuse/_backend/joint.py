@@ -52,17 +52,17 @@ def _sums_of_one_element(graph: Any) -> None:
             replace(total, insert(total, aten._to_copy.default, chosen, dtype=value_of(total).dtype))
 
 
-def _large_sources(node: Any, rank: int) -> set[Any]:
+def _large_sources(node: Any, depth: int) -> set[Any]:
     """What an elementwise value of full size is computed from, but for the values that it broadcasts."""
     if not is_lowered(node) or not support.is_light(name_of(node.target)):
         return {node}
     shape = str(value_of(node).shape)
     own = [each for each in node.all_input_nodes if str(getattr(value_of(each), "shape", None)) == shape]
-    return {source for each in own for source in _large_sources(each, rank - 1)} if rank else {node}
+    return {source for each in own for source in _large_sources(each, depth - 1)} if depth else {node}
 
 
 def _masks_from_saved_values(graph: Any) -> None:
-    """After a batch norm, a ReLU's gradient can tell its mask from the norm's input, which it reads anyway."""
+    """After a batch norm, a ReLU's gradient takes its mask from the norm's input, which it reads anyway."""
     for backward in graph.find_nodes(op="call_function", target=aten.threshold_backward.default):
         if is_call(relu := without_aliases(backward.args[1]), "relu") and backward.args[2] == 0:
             sources = _large_sources(relu.args[0], 8)
@@ -71,11 +71,13 @@ def _masks_from_saved_values(graph: Any) -> None:
                 backward.update_arg(1, relu.args[0])
 
 
-def _without_running_statistics(graph: Any) -> None:
-    """In training the gradient does not read them, so they need not be saved."""
+def _without_unread_statistics(graph: Any) -> None:
+    """A batch norm's gradient reads the batch's or the running ones, so the others need not be saved."""
     for backward in graph.find_nodes(op="call_function", target=aten.native_batch_norm_backward.default):
         if backward.args[7]:
             backward.args = (*backward.args[:3], None, None, *backward.args[5:])
+        else:  # on a GPU, ATen wants tensors there
+            backward.args = (*backward.args[:5], *backward.args[3:5], *backward.args[7:])
 
 
 def _operation_types(graph: Any) -> Any:
@@ -97,7 +99,7 @@ def _operation_types(graph: Any) -> Any:
 def partition(module: Any, inputs: Any, **options: Any) -> Any:
     graph = module.graph
     _sums_of_one_element(graph)
-    _without_running_statistics(graph)
+    _without_unread_statistics(graph)
     _masks_from_saved_values(graph)
     pools.compact(graph)
     graph.eliminate_dead_code()

@@ -82,9 +82,8 @@ class Kernels:
             shape, strides = (*shape, 2), (*(2 * each for each in strides), 1)
         allocate = None
         if form := place.allocated:
-            allocate = memory.allocation(
-                form.device, *recipes.evaluated((form.shape, form.strides), sizes), dtype
-            )
+            own = recipes.evaluated((form.shape, form.strides), sizes)
+            allocate = memory.allocation(form.device, own[0], own[1], dtype)
         offset = sum(recipes.evaluated(place.offsets, sizes)) * dtype.itemsize
         return _native.Place(tensor, shape, strides, place.argument, offset, place.is_written, allocate)
 

@@ -25,7 +25,7 @@ def _is_last(value: Any) -> bool:
     _, channels, height, width = value.shape
     wanted = (channels * height * width, 1, width * channels, channels)
     return all(
-        type(dim) is int and dim == 1 or a == b
+        (type(dim) is int and dim == 1) or a == b
         for dim, a, b in zip(value.shape, value.stride(), wanted, strict=True)
     )
 

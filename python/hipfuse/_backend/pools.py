@@ -1,4 +1,4 @@
-"""A max pool that saves a byte for each window, where ATen's saves an int64, and whose gradient is a gather."""
+"""A max pool that saves a byte for each window, not an int64, and whose gradient is a gather."""
 
 import math
 import operator
@@ -9,6 +9,7 @@ import torch
 
 from hipfuse import _ops as ops
 from hipfuse._backend.editing import insert, is_call, replace, value_of, without_aliases
+from hipfuse._backend.ir import leaves
 from hipfuse._torch.aten import windows
 from hipfuse._torch.aten.operands import each_axis
 from hipfuse._torch.aten.table import lowers
@@ -99,7 +100,7 @@ def compact(graph: Any) -> None:
             continue
         geometry = [list(each_axis(each, 2)) for each in (given[0], given[1] or given[0], *given[2:])]
         size = list(value_of(x).shape[-2:])
-        if len(indices.users) > 1 or any(type(each) is not int for each in (*size, *sum(geometry, []))):
+        if len(indices.users) > 1 or any(type(each) is not int for each in leaves((size, geometry))):
             continue
         if (
             math.prod(geometry[0]) > _MOST_TAPS

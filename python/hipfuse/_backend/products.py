@@ -26,7 +26,7 @@ def _matrices(node: Node) -> tuple[Node, Node] | None:
 def mm_into_odd_rows(a: Any, b: Any) -> Any:
     """A product whose result has rows that do not start on 16 bytes, with no copy of that.
 
-    Every eighth row is misaligned alike, so each such set is an aligned matrix but for a few columns at its ends.
+    Every eighth row is misaligned alike, so each such set is an aligned matrix but for its ends.
     """
     length = b.shape[1]
     result, middle = a.new_empty((a.shape[0], length)), (length // _ALIGNMENT - 1) * _ALIGNMENT
@@ -109,7 +109,7 @@ def _without_bias(node: Node, a: Node, b: Node) -> Node:
 
 
 def rewritten(graph: Graph, is_bound_by_host: bool) -> Graph:
-    """If the host is the limit, a small product leaves its bias to the next kernel: `mm` is the cheaper call."""
+    """Where the host is the limit, the next kernel adds a bias, since `mm` is the cheaper call."""
     padder, users, returned = _Padder(), graph.users(), graph.returned()
 
     def is_read_by_kernels(node: Node) -> bool:

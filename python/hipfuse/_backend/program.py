@@ -3,6 +3,7 @@
 The text has only names that are made here, and numbers. All else reaches it through its globals.
 """
 
+import logging
 import math
 import operator
 from collections.abc import Callable, Collection, Sequence
@@ -15,11 +16,13 @@ from hipfuse._backend.ir import FORMULA_SCOPE, Form, Formula, Graph, Kind, Node,
 from hipfuse._backend.kernels import Place
 from hipfuse._backend.regions import Region
 
+log = logging.getLogger("hipfuse")
+
 _TRUE_TO_FORM = {"mm", "addmm", "bmm"}
 
 
 def _conformed(tensor: Any, shape: tuple[int, ...], strides: tuple[int, ...], is_read: bool) -> Any:
-    """Kernels and views are planned for the strides that tracing foretold, which ATen does not always give."""
+    """Kernels and views count on the strides that tracing foretold, which ATen does not always give."""
     if tensor.shape != shape:
         if is_read:
             raise RuntimeError(
@@ -29,6 +32,11 @@ def _conformed(tensor: Any, shape: tuple[int, ...], strides: tuple[int, ...], is
     axes = zip(tensor.shape, tensor.stride(), strides, strict=True)
     if not tensor.numel() or all(dim == 1 or own == wanted for dim, own, wanted in axes):
         return tensor
+    log.info(
+        "a tensor is copied, since its strides are %s and were %s when it was traced",
+        tensor.stride(),
+        strides,
+    )
     made = tensor.new_empty_strided(tensor.shape, strides)
     once = tuple(slice(None if stride else 1) for stride in strides)
     made[once].copy_(tensor[once])
@@ -224,12 +232,12 @@ class Program:
         """It takes a list of the inputs, and empties that."""
         self.start()
         kernels.wait()
-        scope = {
+        scope: dict[str, Any] = {
             name: own.bind(places, {})
             for name, (own, places) in self._uses.items()
             if name not in self._scope
         }
         scope |= self._scope
         exec(compile(self.text, "<hipfuse>", "exec"), scope)
-        run: Any = scope["run"]
-        return run  # type: ignore[no-any-return]
+        run: Callable[[list[Any]], list[Any]] = scope["run"]
+        return run

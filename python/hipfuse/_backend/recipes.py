@@ -51,7 +51,7 @@ def lowered_name(node: Node) -> str:
 
 def recipe_of(device: Any, inputs: Sequence[Node], body: Sequence[Node], outputs: Sequence[Node]) -> Recipe:
     refs = {node: Ref(~place) for place, node in enumerate(inputs)}
-    operations = []
+    operations: list[Operation] = []
     for node in body:
         given = ((node.args[1],), {}) if node.kind is Kind.WRITE else (node.args, node.kwargs)
         args, kwargs = mapped(lambda each: refs[each] if type(each) is Node else each, given)

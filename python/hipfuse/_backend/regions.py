@@ -15,6 +15,7 @@ from hipfuse._backend.updates import AFTER
 _MOST_CALLS_WAITED = 4  # by work that holds memory, for a region to join
 _MOST_HELD = 6  # results of calls that a sum may wait on
 _MOST_RECOMPUTED = 24  # operations
+_MOST_OPERATIONS = 12_000
 _WORTH_STORING = 1.25  # the bytes behind a value, over its own
 _LARGE = 1 << 18  # elements, whose kernel takes longer than a launch
 _SMALL = 1 << 15  # elements, whose memory does not matter
@@ -32,6 +33,31 @@ class Region(NamedTuple):
 
 def operands(node: Node) -> list[Node]:
     return [node.args[1]] if node.kind is Kind.WRITE else node.inputs
+
+
+def _parts(body: list[Node]) -> list[list[Node]]:
+    """A core graph's size has a limit, so a huge region is divided among its unconnected pieces."""
+    if len(body) <= _MOST_OPERATIONS:
+        return [body]
+    leaders = {node: node for node in body}
+
+    def leader(node: Node) -> Node:
+        while leaders[node] is not node:
+            leaders[node] = leaders[leaders[node]]
+            node = leaders[node]
+        return node
+
+    for node in body:
+        for each in (each.root for each in node.inputs if each.root in leaders):
+            leaders[leader(each)] = leader(node)
+    pieces: dict[Node, list[Node]] = {}
+    for node in body:
+        pieces.setdefault(leader(node), []).append(node)
+    parts: list[list[Node]] = [[]]
+    for piece in pieces.values():
+        parts += [[]] if parts[-1] and len(parts[-1]) + len(piece) > _MOST_OPERATIONS else []
+        parts[-1] += piece
+    return parts
 
 
 class _Cutter:
@@ -62,6 +88,10 @@ class _Cutter:
     def is_heavy(node: Node) -> bool:
         return node.kind is Kind.FUSED and not support.is_light(node.name)
 
+    @staticmethod
+    def is_scatter(node: Node) -> bool:
+        return "scatter" in node.name or node.name.startswith("index_")
+
     def _find_riders(self) -> list[Node]:
         """Results, and what would hold the results of calls while it waits for later ones."""
         riders, held = [], dict[Node, set[Node]]()
@@ -77,30 +107,39 @@ class _Cutter:
                 held[node] = set()
         return riders
 
-    def _find_costly(self) -> set[Node]:
-        """Values that a kernel should not work out again for each element that they are spread over."""
-        costly, follows_reduction = set[Node](), set[Node]()
+    def _find_costly(self) -> dict[Node, int]:
+        """Values that a kernel should not work out again for each element that they are spread over.
+
+        Each has the least such kernel that is worth a launch before it. That is any, if the value comes of an
+        input that is written to, as an optimiser's step is: one kernel cannot both spread and replace it.
+        """
+        costly, follows_reduction = dict.fromkeys(self.written, 0), set[Node]()
         for node in self.graph.nodes:
             if node.kind is not Kind.FUSED:
                 continue
             roots = [each.root for each in node.inputs]
+            least = [costly[each] for each in roots if each in costly] + [_LARGE] * (node.name in _COSTLY)
             if self.is_heavy(node) or follows_reduction.intersection(roots):
                 follows_reduction.add(node)
-            elif node.name in _COSTLY or any(each in costly or each in self.written for each in roots):
-                costly.add(node)
+            elif least:
+                costly[node] = min(least)
         return costly
 
     def must_be_stored(self, operand: Node, user: Node) -> bool:
         root = operand.root
         if root.kind is Kind.UPDATED:
             return True
-        if root in self.costly and user.count >= max(16 * root.count, _LARGE):
+        if (
+            root in self.costly
+            and user.count >= max(16 * root.count, self.costly[root])
+            and not self.is_scatter(user)
+        ):
             return True
         while operand is not root:
             if operand.reason:
                 return True
             operand = operand.args[0]
-        return support.device_of(root) != support.device_of(user)
+        return bool(support.device_of(root) != support.device_of(user))
 
     def behind(self, nodes: Iterable[Node], known: set[Node]) -> tuple[set[Node], set[Node]]:
         """What computes the nodes beyond that which is known, and the values that must be in memory first."""
@@ -181,8 +220,9 @@ class _Cutter:
                     size = min(each.form.bytes, each.root.form.bytes)
                     own[each.root] = _NEVER if each.root in self.written else size
             later = [each for each in self.readers[node] if each not in body and each not in self.computed]
+            is_spread = node in self.costly and any(each.count > node.count for each in later)
             is_dear = type(node.form) is Form and (
-                cost > _MOST_RECOMPUTED or sum(own.values()) > _WORTH_STORING * node.form.bytes
+                is_spread or cost > _MOST_RECOMPUTED or sum(own.values()) > _WORTH_STORING * node.form.bytes
             )
             if node in needed or node in self.wanted or (later and is_dear):
                 outputs.append(node)
@@ -222,12 +262,11 @@ class _Cutter:
         for rider in self.riders if takes_riders else ():
             if self.is_ready(rider) and rider not in self.computed and self.join(rider, body, device):
                 kept.add(rider)
-        order = sorted(body, key=self.places.__getitem__)
-        outputs = self.choose_outputs(order, {node for node in kept if type(node.form) is Form})
-        if outputs:
-            self.steps.append(Region(device, *self.through_views(order), outputs))
+        for part in _parts(sorted(body, key=self.places.__getitem__)):
+            if outputs := self.choose_outputs(part, {node for node in kept if type(node.form) is Form}):
+                self.steps.append(Region(device, *self.through_views(part), outputs))
+            self.in_memory.update(outputs)
         self.computed |= body
-        self.in_memory.update(outputs)
         self.in_memory.update(node for node in kept if type(node.form) is tuple)
 
     def provide(self, nodes: Iterable[Node], takes_riders: bool = True) -> None:

@@ -25,7 +25,7 @@ _FILLS |= {f"new_{name}": value for name, value in _FILLS.items()}
 _FILLS |= {"zeros_like": 0, "ones_like": 1, "empty_like": 0, "zero": 0}
 _RESHAPES = {"view", "_unsafe_view", "alias", "detach", "unsqueeze", "squeeze"}
 # Each gives zeros if an operand in one of these places is all zeros.
-_LINEAR = dict.fromkeys(("_to_copy", "clone", "neg", "div", "sum", "mean"), (0,))
+_LINEAR: dict[str, tuple[int, ...]] = dict.fromkeys(("_to_copy", "clone", "neg", "div", "sum", "mean"), (0,))
 _LINEAR |= dict.fromkeys(("mul", "mm", "bmm"), (0, 1))
 
 
@@ -134,9 +134,9 @@ def _is_needless_copy(node: Node) -> bool:
 
 def _same_elements(node: Node) -> Node | None:
     """An `as_strided` that changes only the strides which do not matter."""
-    if node.kind is Kind.VIEW and node.name == "as_strided" and node.offset == 0:
-        if node.form.layout == node.args[0].form.layout:
-            return view_of(aten.alias.default, node.args[0], form=node.form)
+    is_strided = node.kind is Kind.VIEW and node.name == "as_strided" and node.offset == 0
+    if is_strided and node.form.layout == node.args[0].form.layout:
+        return view_of(aten.alias.default, node.args[0], form=node.form)
     return None
 
 
@@ -158,7 +158,7 @@ def _axes_before_reshape(before: Form, after: Form, axes: set[int]) -> list[int]
     left = [dim for axis, dim in enumerate(after.shape) if axis not in axes and dim != 1]
     is_fixed = all(type(dim) is int for dim in (*kept, *left))
     is_sound = (before.is_fixed or (is_fixed and found == list(range(len(found))))) and is_fixed
-    return found if found and is_sound and math.prod(kept) == math.prod(left) else None
+    return found if found and is_sound and math.prod(map(hint, kept)) == math.prod(map(hint, left)) else None
 
 
 def _sum_before_reshape(node: Node) -> Node | None:
@@ -183,6 +183,17 @@ def _sum_before_reshape(node: Node) -> Node | None:
     return view_of(aten.view.default, total, list(node.form.shape), form=node.form)
 
 
+def _scatter_onto_sum(node: Node) -> Node | None:
+    """Where an embedding's table has another gradient too, its rows are added to that, and not to zeros."""
+    if node.op is not aten.add.Tensor or node.kwargs or len(node.inputs) != 2 or node.form.dtype.itemsize < 4:
+        return None
+    for rows, base in node.args, node.args[::-1]:
+        is_plain = rows.name == "embedding_dense_backward" and rows.args[3:] == (-1, False)
+        if is_plain and rows.form == base.form == node.form:
+            return Node(aten.index_put.default, (base, [rows.args[1]], rows.args[0], True), {}, node.form)
+    return None
+
+
 def _key(node: Node) -> Any:
     """Equal for two nodes that have one value."""
     parts = mapped(lambda each: id(each) if type(each) is Node else repr(each), (node.args, node.kwargs))
@@ -203,7 +214,7 @@ def simplified(graph: Graph) -> Graph:
         if any(each.root in written for each in nodes_in(old.args)) and node.name != "copy":
             return _plainer(node)
         node = _plainer(node)
-        node = _same_elements(node) or _sum_before_reshape(node) or node
+        node = _same_elements(node) or _sum_before_reshape(node) or _scatter_onto_sum(node) or node
         if old in returned:
             return node
         if _is_needless_copy(node):

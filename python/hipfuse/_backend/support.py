@@ -12,8 +12,9 @@ from hipfuse._torch import aten
 
 LIBRARY = "the library's own"  # the reason for what is never meant to be fused
 _DIVISIONS = {"floor_divide", "remainder", "fmod", "div"}
-_MOVES = """_to_copy clone lift_fresh_copy copy fill full arange scalar_tensor cat stack constant_pad_nd masked_fill rsub
-flip tril triu repeat slice_scatter select_scatter native_dropout_backward"""
+_MOVE_NAMES = """_to_copy clone lift_fresh_copy copy fill full arange scalar_tensor cat stack constant_pad_nd
+masked_fill rsub flip tril triu repeat slice_scatter select_scatter"""
+_MOVES = set(_MOVE_NAMES.split())
 _NUMBERS = (torch.float32, torch.float64, torch.int32, torch.int64, torch.bool)  # that a launch can carry
 _MOST_REMEMBERED = 1 << 14
 
@@ -22,7 +23,7 @@ _reasons: dict[str, str] = {}
 
 def is_light(name: str) -> bool:
     """Each element of its result costs a few instructions, so it may be computed more than once."""
-    return name in aten.POINTWISE or name in _MOVES.split()
+    return name in aten.POINTWISE or name in _MOVES
 
 
 def is_library_call(node: Node) -> bool:

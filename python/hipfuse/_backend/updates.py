@@ -1,4 +1,4 @@
-"""Writes to inputs. AOTAutograd gives each as a new value and a closing `copy_`; here they happen in place."""
+"""Writes to inputs in place. AOTAutograd gives each as a new value and a closing `copy_`."""
 
 import dataclasses
 import itertools
@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from hipfuse._backend.importer import is_mutation, may_alias
-from hipfuse._backend.ir import Form, Graph, Kind, Node, hint, product
+from hipfuse._backend.ir import Form, Formula, Graph, Kind, Node, hint, product
 
 aten = torch.ops.aten
 
@@ -42,7 +42,7 @@ def _box(target: Node, scatter: Node) -> Node | None:
     elif scatter.argument(5, "step", 1) != 1:
         return None
     offset = product(start, form.strides[axis])
-    if type(start) is not int and not start.text.isidentifier():  # it may be negative at other sizes
+    if isinstance(start, Formula) and not start.text.isidentifier():  # it may be negative at other sizes
         return None
     box = Form(form.dtype, form.device, source.form.shape, tuple(strides))
     return Node(_BOXES[scatter.name], (target, *rest), {}, box, Kind.VIEW, offset)
@@ -136,6 +136,6 @@ def _ordered(graph: Graph) -> Graph:
 
 
 def in_place(graph: Graph, saves_results: bool) -> Graph:
-    """With `saves_results`, an output may be kept for the backward pass, which takes its memory for its own."""
+    """With `saves_results`, an output may go to the backward pass, which may write over it."""
     updates = _Updates(graph, saves_results)
     return _ordered(updates.rewritten()) if updates.fused else graph

@@ -5,6 +5,7 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from hipfuse import _ops as ops
 from hipfuse._ops import Term
@@ -72,9 +73,10 @@ def digamma(x: Term) -> Term:
 
 
 @lowers("polygamma special_polygamma", POINTWISE)
-def polygamma(n: int, x: Array) -> Term:
+def polygamma(*operands: Any, n: Any = None) -> Term:
     """Hurwitz's zeta function by the Euler-Maclaurin formula, after the reflection formula and a shift."""
-    given, n = ops.convert(inexact(x), ops.float64), int(n)
+    x, *rest = operands if isinstance(operands[0], Array) else operands[::-1]  # a method has it first
+    given, n = ops.convert(inexact(x), ops.float64), int(rest[0] if rest else n)
     if n == 0:
         return ops.convert(digamma(given), inexact(x).dtype)
     if not 0 < n <= _SHIFT:

@@ -103,6 +103,7 @@ def max_pool_with_indices(
     padding: Any = 0,
     dilation: Any = 1,
     ceil_mode: bool = False,
+    return_indices: bool = True,
 ) -> tuple[Array, Array]:
     windows = windows_of(rank, kernel_size, stride, padding, dilation)
     if math.prod(each[0] for each in windows) > _MOST_TAPS:

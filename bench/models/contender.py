@@ -1,4 +1,4 @@
-"""One model under one contender, in a process of its own with empty caches. It prints its figures as it gets them."""
+"""One model under one contender, in a process of its own. It prints its figures as it gets them."""
 
 import contextlib
 import fcntl

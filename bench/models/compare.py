@@ -1,4 +1,4 @@
-"""Times whole models under torch.compile, beside eager and Inductor, and checks their results against eager's.
+"""Times whole models under torch.compile, beside eager and Inductor, and checks their results.
 
 A model's contenders compile at once, each in a process with empty caches, and then take turns to be timed.
 It needs PyTorch, transformers and timm.
@@ -8,6 +8,7 @@ import argparse
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -35,7 +36,7 @@ def _start(name: str, contender: str, folder: str, options: argparse.Namespace) 
     task = json.dumps([name, contender, folder, options.device, vars(options)])
     with own.with_suffix(".log").open("w") as log:
         return subprocess.Popen(
-            [sys.executable, str(Path(__file__).with_name("worker.py")), task],
+            [sys.executable, str(Path(__file__).with_name("contender.py")), task],
             env=os.environ | caches | settings,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -82,7 +83,7 @@ def _compete(
         notes = (
             log[-3000:].splitlines()
             if worker.returncode
-            else [x for x in log.splitlines() if "stays in" in x or "not captured" in x]
+            else [x for x in log.splitlines() if re.search("stays in|not captured|is copied", x)]
         )
         figures = (f"{key} {value:.4g}" for key, value in rows[name, contender].items() if value is not None)
         print(f"{name:16} {contender:25}", *figures, sep="  ", flush=True)
@@ -123,7 +124,7 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=1.0, help="of timed steps, for each contender")
     parser.add_argument("--profiles", help="a folder for a table of each contender's kernels")
     parser.add_argument("--json", help="a file for the figures")
-    options, rows = parser.parse_args(), {}
+    options, rows = parser.parse_args(), dict[tuple[str, str], Row]()
     if options.profiles:
         Path(options.profiles).mkdir(parents=True, exist_ok=True)
     for first in range(0, len(options.models), options.together):
