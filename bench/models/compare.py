@@ -23,7 +23,8 @@ Row = dict[str, Any]
 
 _CAPTURED = ("inductor:reduce-overhead", "hipfuse:reduce-overhead")
 _CONTENDERS = ("eager", "aot_eager", "inductor", "hipfuse", *_CAPTURED)
-_MOST_ERROR = 0.05  # of a sample's norm. Two orders of summation differ by a few roundings of bfloat16
+# A result agrees if it is as near eager's as two roundings of the exact one can be. A loss may be lucky.
+_ROUNDINGS, _LEAST_ALLOWED = 2, 2e-3
 
 
 def _start(name: str, contender: str, folder: str, options: argparse.Namespace) -> subprocess.Popen[str]:
@@ -46,8 +47,10 @@ def _start(name: str, contender: str, folder: str, options: argparse.Namespace) 
 
 
 def _errors(folder: str, name: str, contender: str) -> Row:
-    files = [Path(folder, f"{name}-{each}.pt") for each in (contender, "eager")]
-    if contender == "eager" or not all(file.exists() for file in files):
+    """Eager's are from float32, and the others' from eager."""
+    pair = contender, "float32" if contender == "eager" else "eager"
+    files = [Path(folder, f"{name}-{each}.pt") for each in pair]
+    if not all(file.exists() for file in files):
         return {}
     got, want = map(torch.load, files)
 
@@ -142,9 +145,13 @@ def main() -> int:
             table = [{"model": name, "contender": each} | row for (name, each), row in rows.items()]
             Path(options.json).write_text(json.dumps(table, indent=1))
     _summary(rows, options.models)
-    ours = [row for (_, contender), row in rows.items() if contender.startswith("hipfuse")]
-    errors = [row.get(key, 0) for row in ours for key in ("result_error", "gradient_error")]
-    return any(row.get("failed") for row in rows.values()) or not all(each <= _MOST_ERROR for each in errors)
+    faults = [f"{name} under {each} failed" for (name, each), row in rows.items() if row.get("failed")]
+    for (name, each), row in rows.items():
+        for key in ("result_error", "gradient_error") if each.startswith("hipfuse") else ():
+            allowed = max(_ROUNDINGS * rows.get((name, "eager"), {}).get(key, 0), _LEAST_ALLOWED)
+            faults += [] if row.get(key, 0) <= allowed else [f"{name} under {each} has too large a {key}"]
+    print(*faults, sep="\n")
+    return bool(faults)
 
 
 if __name__ == "__main__":

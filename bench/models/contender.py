@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import importlib.metadata
 import json
 import logging
 import statistics
@@ -51,17 +52,23 @@ def _profile(step: Callable[[], Any], device: str, path: Path) -> None:
     path.write_text(profile.key_averages().table(sort_by=order, row_limit=70, max_name_column_width=100))
 
 
+def _compiled(model: Any, backend: str, mode: str) -> Any:
+    if backend == "hipfuse" and not importlib.metadata.entry_points(
+        group="torch_dynamo_backends", name=backend
+    ):
+        from hipfuse._backend import backend as ours  # a build folder has no entry point
+
+        return torch.compile(model, backend=ours, mode=mode or None)
+    return model if backend == "eager" else torch.compile(model, backend=backend, mode=mode or None)
+
+
 def measure(name: str, contender: str, folder: str, device: str, options: dict[str, Any]) -> dict[str, Any]:
     wait = getattr(torch, device).synchronize
     backend, _, mode = contender.partition(":")
-    if backend == "hipfuse" and backend not in torch.compiler.list_backends():  # as in a build folder
-        from hipfuse._backend import backend as ours
-
-        torch._dynamo.register_backend(ours, backend)
     case = models.make(name, device, options["small"])
-    forward = (
-        case.model if backend == "eager" else torch.compile(case.model, backend=backend, mode=mode or None)
-    )
+    wait()
+    began = time.perf_counter()  # a compiler's imports count too
+    forward = _compiled(case.model, backend, mode)
 
     def step(count: int = 1) -> Any:
         for _ in range(count):
@@ -79,8 +86,8 @@ def measure(name: str, contender: str, folder: str, device: str, options: dict[s
         if device == "cuda":
             torch.cuda.empty_cache()
 
-    wait()
-    row: dict[str, Any] = {"first_s": seconds(1)}
+    step()
+    row: dict[str, Any] = {"first_s": time.perf_counter() - began}
     release()
     has_dropout = case.model.training and any(getattr(each, "p", 0) for each in case.model.modules())
     if backend == "aot_eager":
@@ -107,6 +114,10 @@ def measure(name: str, contender: str, folder: str, device: str, options: dict[s
             answers = _answers(case, step())
     if answers:
         torch.save(answers, Path(folder, f"{name}-{contender}.pt"))
+    if backend == "eager":  # to tell how much its rounding amounts to
+        with _without_dropout(case.model.float()):
+            answers = _answers(case, models.step(case, forward, device, casts=False))
+        torch.save(answers, Path(folder, f"{name}-float32.pt"))
     return row
 
 

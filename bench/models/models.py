@@ -92,13 +92,13 @@ def make(name: str, device: str, is_small: bool) -> Case:
     return case
 
 
-def step(case: Case, forward: Callable[..., Any], device: str) -> Any:
+def step(case: Case, forward: Callable[..., Any], device: str, casts: bool = True) -> Any:
     """Gives the loss and leaves the gradients, or in inference gives the logits."""
     if not case.model.training:
         with torch.no_grad():
             return forward(**case.inputs).logits
     case.model.zero_grad()
-    with torch.autocast(device, torch.bfloat16):
+    with torch.autocast(device, torch.bfloat16, casts):
         result = forward(**case.inputs)
         loss = result.loss if case.labels is None else torch.nn.functional.cross_entropy(result, case.labels)
     del result

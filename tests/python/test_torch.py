@@ -450,7 +450,7 @@ def test_less_common_functions():
     expressions = """
         x[:, :, None] @ x[:, None]; torch.bmm(x[:, None], x[..., None]); torch.pdist(x); torch.pdist(x.T, 1)
         torch.logcumsumexp(x * 99, 1); torch.special.log_ndtr(x.double() * 30)
-        x.double().polygamma(1); torch.special.erfcx(x * 20); (x * 20).i0(); x.put(i[:1], x[0, :1])
+        x.double().polygamma(2); torch.special.erfcx(x * 20); (x * 20).i0(); x.put(i[:1], x[0, :1])
         F.max_pool2d_with_indices(x[None], 2, 1, 1); x.diagonal_scatter(x.diagonal(1) * 2, 1)
         torch.special.ndtri((x.double() * 9).sigmoid()); torch.bincount(i, minlength=5); i.bincount(x[0], 4)
         F.fold(x, (3, 2), 2, padding=(0, 1)); F.affine_grid(x.view(4, 2, 3), (4, 1, 2, 3), False)

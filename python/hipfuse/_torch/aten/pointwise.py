@@ -125,7 +125,10 @@ def div(x: Any, other: Any, *, rounding_mode: str | None = None) -> Term:
     functions = {None: ops.divide, "trunc": ops.trunc_divide, "floor": ops.floor_divide}
     if rounding_mode not in functions:
         raise RuntimeError(f"rounding_mode must be None, 'trunc' or 'floor', not {rounding_mode!r}")
-    return functions[rounding_mode](*promoted(x, other, floating=rounding_mode is None))
+    a, b = promoted(x, other, floating=rounding_mode is None)
+    if rounding_mode == "trunc" and a.dtype.is_inexact and b.ndim:  # ATen rounds a narrow quotient first
+        return ops.trunc(ops.rounded(a / b))
+    return functions[rounding_mode](a, b)
 
 
 @lowers("pow", POINTWISE)
