@@ -183,8 +183,8 @@ def main():
                 print(f"in ATen {outcome.name}: {' '.join(sorted(outcome.calls))}", flush=True)
             counts = {
                 "samples": outcome.samples,
-                "agree": not outcome.faults,
-                "ours": not outcome.calls,
+                "agree": int(not outcome.faults),
+                "ours": int(not outcome.calls),
                 "all": 1,
             }
             for group in outcome.group, "total":
