@@ -132,8 +132,10 @@ class Backend:
         prunes, compilers = _may_leave_outputs_unused(module, examples), _Compilers(_MODES[mode])
         with contextlib.ExitStack() as patches:
             # A backward graph that was compiled later would be outside these settings, and so not cached.
-            eager = {"bundled_autograd_cache": True, "force_non_lazy_backward_lowering": True}
-            patches.enter_context(torch._functorch.config.patch(eager))
+            settings = {"bundled_autograd_cache": True, "force_non_lazy_backward_lowering": True}
+            # A checkpoint's own generators, which only a capture needs, would not follow a later seed.
+            settings["graphsafe_rng_functionalization"] = _MODES[mode]
+            patches.enter_context(torch._functorch.config.patch(settings))
             patches.enter_context(torch.compiler.config.patch(cache_key_tag=_cache_tag(_MODES[mode])))
             function: Callable[..., Any] = aot_autograd(
                 fw_compiler=compilers.of(Role.FORWARD),
