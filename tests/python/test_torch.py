@@ -337,7 +337,9 @@ def test_a_refusal_names_the_call_and_the_line(function, message):
     assert "x[mask]" in str(caught.value) or f"line {function.__code__.co_firstlineno}," in str(caught.value)
 
 
-def test_checks_of_elements_hold_in_each_call():
+def test_checks_of_elements_hold_in_each_call(monkeypatch):
+    # torch.compile switches this off for the whole process.
+    monkeypatch.setattr(torch.distributions.Distribution, "_validate_args", True)
     text = """
         def function(x, scale):
             assert (x < 9).all() and not x.isnan().any(), "too large"

@@ -105,6 +105,35 @@ def test_parameters_of_a_module_and_of_a_closure():
     assert_trains_alike(function, module.weight, shift, around=lambda call, *_: call(x))
 
 
+def test_a_functional_call_uses_the_parameters_that_it_is_given():
+    module, x = nn.PReLU(device=DEVICE), -randn(8).abs()
+    own = module.weight
+
+    def function(w, _):
+        return module(x) * torch.func.functional_call(module, {"weight": w}, (x,)) + module(x + 1)
+
+    fused = hf.fuse(function)
+    for _ in range(2):
+        assert_trains_alike(function, leaf(1), own, fused=fused)
+    assert module.weight is own
+
+
+def test_a_buffer_that_was_just_assigned_is_among_the_buffers():
+    (module := nn.Module()).register_buffer("state", randn(8))
+
+    def function(x):
+        module.state = x * 2
+        return sum(module.buffers()) * x
+
+    assert_trains_alike(function, leaf(8))
+
+
+def test_a_constant_from_inference_mode():
+    with torch.inference_mode():
+        shift = randn(8)
+    assert_trains_alike(lambda x: (x + shift).exp(), leaf(8))
+
+
 def test_only_the_gradients_that_are_needed():
     x, w = leaf(8), randn(8)
     assert len(fused_scaled(x, w).grad_fn.next_functions) == 1
@@ -245,5 +274,13 @@ def test_what_has_no_right_gradient_is_refused():
         with pytest.raises(RuntimeError, match=message):
             call()
     assert_same(w.detach(), before)
+    with pytest.raises(RuntimeError, match="retain_grad"):
+        hf.fuse(lambda w: (w * 2).retain_grad())(w)
+    with pytest.raises(RuntimeError, match="no native_batch_norm"):
+        hf.fuse(lambda x: torch.native_batch_norm(x, None, None, None, None, True, 0.1, 0.1))(randn(3, 8))
+    with pytest.raises(ValueError, match="a and b overlap"):
+        hf.fuse(lambda a, b: a.mul_(2) + b)(y := w * 1, y[:])
+    with pytest.raises(TypeError, match="batch of gradients"):
+        torch.autograd.functional.jacobian(lambda w: fused_scaled(x, w), w, vectorize=True)
     with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="forward-mode"):
         fused_scaled(x, torch.autograd.forward_ad.make_dual(x.clone(), x))

@@ -88,6 +88,27 @@ def test_second_derivatives_of_composites():
     )
 
 
+def test_curvature_at_zero():
+    compare_gradients("x.i0(); torch.special.i0e(x)", orders=2, x=tensor([0, -0.5, 21]))
+    slope = hf.grad(lambda x: x.sinc().sum())(x := tensor([1e-9, -1e-7]))
+    torch.testing.assert_close(slope, x * -(torch.pi**2) / 3, rtol=1e-9, atol=0)
+
+
+def test_the_saved_statistics_of_a_norm():
+    seed(2)
+    compare_gradients(
+        """
+        torch.native_layer_norm(x, [4], None, None, 0.1)[2] * x
+        layer(y, x, [4], *torch.native_layer_norm(x, [4], None, None, 0.1)[1:], None, None, only_x)[0]
+        batch(y, x, None, None, None, x.detach().mean(0), x.detach().std(0, False) ** -1, True, 0, only_x)[0]
+        """.replace("layer(", "torch.ops.aten.native_layer_norm_backward(")
+        .replace("batch(", "torch.ops.aten.native_batch_norm_backward(")
+        .replace("only_x", "[True, False, False]"),
+        x=randn(3, 4, dtype=torch.float64),
+        y=randn(3, 4, dtype=torch.float64),
+    )
+
+
 def test_ties_and_zeros_in_reductions():
     compare_gradients(
         """

@@ -87,6 +87,11 @@ class Function:
                 self._connect(tracer)
         result = self._calls.run_first(tracer.native_call(), args, kwargs, out)
         if result is NotImplemented:
+            for first, second in tracer.trace.kept_apart:
+                raise ValueError(
+                    f"{first} and {second} overlap, and the function uses one after it writes the other; "
+                    "pass a copy of one"
+                )
             raise RuntimeError(
                 f"something that {self._name} reads changed while it was traced, so the trace does not hold"
             )

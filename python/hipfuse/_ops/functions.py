@@ -63,7 +63,14 @@ def xlogy(x: Term, y: Term) -> Term:
 def sinc(x: Term) -> Term:
     angle = x * math.pi
     result = where(equal(x, 0), 1, sin(angle) / angle)
-    return with_gradient_of(result, lambda: where(equal(x, 0), angle * angle / -6, result))
+
+    def series_near_zero() -> Term:
+        """There the two terms of the quotient's slope cancel."""
+        square = angle * angle
+        series = square * (square * (square * (square / 362880 - 1 / 5040) + 1 / 120) - 1 / 6)
+        return where(abs(x) < 0.04, series, result)
+
+    return with_gradient_of(result, series_near_zero)
 
 
 @elementwise("gcd")

@@ -7,7 +7,7 @@ import operator
 import random
 import sys
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 from hipfuse._host.numbers import pinned
@@ -53,7 +53,29 @@ class Watched:
     def _run(self, function: Any, *arguments: Any) -> Any:
         return self.watcher.see(function, self.script.constant(function), self.name)(self.proxy, *arguments)
 
+    def _stores_of(self, name: str) -> Iterator[Store]:
+        """To any object, the last first."""
+        return (each for each in reversed(self.watcher.stores) if type(each.key) is str and each.key == name)
+
+    def _table_with(self, name: str) -> Any:
+        """The object's dict, or one in it, if the function last assigned the name as an item there."""
+        for store in self._stores_of(name):
+            if store.assign is setattr and store.owner is self.value:
+                break
+            members = getattr(self.value, "__dict__", {})
+            if store.assign is operator.setitem and any(
+                store.owner is each for each in (members, *members.values())
+            ):
+                return store.owner
+        return None
+
     def attribute(self, name: str) -> Any:
+        # `torch.func.functional_call` swaps parameters so. The real object would give the old one.
+        if (table := self._table_with(name)) is not None and self._declared(name) is None:
+            if table is vars(self.value):
+                return self.attribute("__dict__")[name]
+            if name not in vars(self.value) and isinstance(self._declared("__getattr__"), types.FunctionType):
+                return self._run(self._declared("__getattr__"), name)
         if name in self.attributes:
             return self.attributes[name]
         declared = self._declared(name)
@@ -82,7 +104,7 @@ class Watched:
         declared = self._declared(name)
         if isinstance(declared, property) and isinstance(declared.fset, types.FunctionType):
             self._run(declared.fset, value)
-        elif self.attributes.get(name, self) is not value:
+        elif self.attributes.get(name, self) is not value or self._table_with(name) is not None:
             is_record = dataclasses.is_dataclass(self.value)
             if is_record and self.value.__dataclass_params__.frozen:
                 raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
@@ -101,11 +123,28 @@ class Watched:
         self._note("change")
         self.watcher.stores.append(Store(call_method, self.value, self.node, name, arguments))
 
+    def _attribute_store(self, key: Any) -> Store | None:
+        """The last assignment of this item, if it was to an attribute that an object keeps here."""
+        if type(key) is not str or not isinstance(self.value, dict) or key not in self.value:
+            return None
+        for store in self._stores_of(key):
+            if store.owner is self.value:
+                break
+            if store.assign is setattr and (members := getattr(store.owner, "__dict__", None)) is not None:
+                is_kept_apart = key not in members and getattr(store.owner, key, self) is self.value[key]
+                if members is self.value or (
+                    is_kept_apart and any(each is self.value for each in members.values())
+                ):
+                    return store
+        return None
+
     def _item(self, key: Any) -> Any:
         self._note("read")
         key = pinned(key)
         if isinstance(key, slice):
             return self._read(operator.getitem, key)
+        if (store := self._attribute_store(key)) is not None:
+            return store.value
         if key not in self.items:
             if isinstance(self.value, Mapping) and key not in self.value:
                 self._read(operator.contains, key)
@@ -115,7 +154,7 @@ class Watched:
 
     def _set_item(self, key: Any, value: Any) -> None:
         key = pinned(key)
-        if self.items.get(key, self) is not value:
+        if self.items.get(key, self) is not value or self._attribute_store(key):
             self.items[key] = value
             self.added_keys.append(key)
             place = self.script.item(self.node, key)

@@ -37,6 +37,7 @@ _ABOUT_THE_OBJECT = {
     "_is_view",
     "is_conj",
 }
+_COMPOSITE = torch._C.DispatchKey.CompositeImplicitAutograd
 _RENAMED = {f"adaptive_max_pool{rank}d": f"_adaptive_max_values{rank}d" for rank in (1, 2, 3)}
 
 
@@ -85,9 +86,10 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
             aten.modes.default_type()
             return mapped(_as_constant, operation(*args, **kwargs))
         # In inference mode an operation comes here before PyTorch has taken it apart.
-        if operation.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+        # The operation's own method also counts kernels in Python, and `_op_dk` would crash for those.
+        if torch._C._dispatch_has_kernel_for_dispatch_key(operation.name(), _COMPOSITE):
             with self.pushed():
-                return operation._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+                return operation._op_dk(_COMPOSITE, *args, **kwargs)
         raise refuse_elements(name) if name in _READ_ELEMENTS else ops.lacking(name)
 
     @contextlib.contextmanager
@@ -146,6 +148,8 @@ def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     name = getattr(function, "__name__", type(function).__name__)
     if name in _ABOUT_THE_OBJECT:
         raise ops.lacking(f"Tensor.{name}")
+    if name == "retain_grad":
+        refuse_autograd("retain_grad()")
     if isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
         name = _aten_name(function)
     elif isinstance(function, types.FunctionType):

@@ -33,6 +33,11 @@ def describe(tensor: Any) -> Description:
         raise TypeError(
             f"{type(tensor).__name__} is a subclass with operations of its own; pass a plain tensor"
         )
+    if torch._C._functorch.is_legacy_batchedtensor(tensor):
+        raise TypeError(
+            "a fused function takes no batch of gradients, as is_grads_batched and vectorize=True give it; "
+            "use torch.func"
+        )
     kind, dtype = _DEVICE_KINDS[device.type], ops.as_dtype(tensor.dtype)
     return tensor.data_ptr(), kind, device.index or 0, dtype, tuple(tensor.shape), tensor.stride(), 1
 

@@ -131,7 +131,12 @@ def connect(tracer: Tracer) -> None:
 
     written = [each.storage.term for each in targets]
     needs = needs_of(trace, [*(term for term, _ in results), *written], keeps_reductions=True)
-    kept = [each.node or outputs.new(Array.new(each.term)) for each in needs.kept]
+    # Autograd saves no inference tensor, and PyTorch's own operations might not have needed to.
+    inferred = {each.node for each in trace.inputs if each.real.is_inference()}
+    kept = [
+        each.node if each.node and each.node not in inferred else outputs.new(Array.new(each.term))
+        for each in needs.kept
+    ]
     # A second derivative reaches a leaf that was overwritten by way of its copy.
     results += [
         (each.term, node)

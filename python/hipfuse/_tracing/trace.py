@@ -80,6 +80,7 @@ class Trace:
         self.graph = ops.Graph(name, self.script)
         self.graph.varying_literals = history.varying_literals
         self.inputs: list[Input] = []
+        self.kept_apart: list[tuple[str, str]] = []  # inputs with one memory, which autograd tells apart
         self.checks: list[Check] = []
         self.python_bools: dict[int, object] = {}  # by id: stand-ins that were not tested for truth
         self.strides_vary = False
@@ -143,6 +144,8 @@ class Trace:
         if twin and library.can_merge(twin.real, array):
             script.require_is(script.call(library.reader.is_same_memory, twin.node, node), True)
             return Array.of(twin.storage)
+        if twin:
+            self.kept_apart.append((twin.name, name))
 
         shape = layout.shape
         if node.payload is None:

@@ -15,6 +15,16 @@ Maybe = Array | None
 lowers("native_dropout_backward", POINTWISE)(lambda dy, mask, scale: dy.term * term(mask, dy.dtype) * scale)
 
 
+def _as_functions_of(x: Term, axes: Sequence[int], mean: Term, scale: Term) -> tuple[Term, Term]:
+    """The saved statistics come without gradients, but a second derivative must see them move with `x`."""
+
+    def moving_scale() -> Term:
+        return ops.with_slopes(scale, [ops.centred(x, axes)[2]], lambda y: [y * y * y * -0.5])
+
+    moving_mean = ops.with_gradient_of(mean, lambda: ops.mean(x, axes, True))
+    return moving_mean, ops.with_gradient_of(scale, moving_scale)
+
+
 @lowers("native_layer_norm_backward")
 def layer_norm_backward(
     dy: Array,
@@ -28,11 +38,12 @@ def layer_norm_backward(
 ) -> tuple[Term, Term, Term]:
     real, outer, row = x.dtype.working, range(x.ndim - len(shape)), range(x.ndim - len(shape), x.ndim)
     given = term(dy, real)
-    normal = (term(x, real) - term(mean, real)) * term(scale, real)
+    centre, factor = _as_functions_of(term(x, real), row, term(mean, real), term(scale, real))
+    normal = (term(x, real) - centre) * factor
     weighted = given if weight is None else given * term(weight, real)
     of_x = (
         weighted - ops.mean(weighted, row, True) - normal * ops.mean(weighted * normal, row, True)
-    ) * term(scale, real)
+    ) * factor
     return (
         ops.convert(of_x, x.dtype),
         ops.convert(ops.sum(given * normal, outer), (weight or x).dtype),
@@ -50,8 +61,11 @@ def batch_norm_backward(
     def by_channel(values: Array) -> Term:
         return ops.along(term(values, real), 1, x.ndim)
 
-    given, gaps = term(dy, real), term(x, real) - by_channel(saved_mean if training else running_mean)
-    scale = by_channel(saved_scale) if training else ops.rsqrt(by_channel(running_var) + eps)
+    if training:
+        mean, scale = _as_functions_of(term(x, real), axes, by_channel(saved_mean), by_channel(saved_scale))
+    else:
+        mean, scale = by_channel(running_mean), ops.rsqrt(by_channel(running_var) + eps)
+    given, gaps = term(dy, real), term(x, real) - mean
     of_bias, of_weight = ops.sum(given, axes, True), ops.sum(given * gaps, axes, True) * scale
     if training:
         share = 1 / ops.scalar(ops.count(gaps, axes), real)

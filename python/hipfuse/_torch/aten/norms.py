@@ -41,7 +41,8 @@ def native_layer_norm(
 ) -> tuple[Term, ...]:
     deviations, mean, variance = ops.centred(needs_floats("layer_norm", x), _last_axes(x, normalized_shape))
     scale, kept = ops.rsqrt(variance + eps), x.dtype if is_on_cpu() else x.dtype.working
-    return _affine(deviations * scale, weight, bias), ops.convert(mean, kept), ops.convert(scale, kept)
+    statistics = (ops.stop_gradient(ops.convert(each, kept)) for each in (mean, scale))
+    return _affine(deviations * scale, weight, bias), *statistics
 
 
 @lowers("layer_norm")

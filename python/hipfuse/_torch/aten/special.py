@@ -123,10 +123,17 @@ def _scaled_bessel(order: int, x: Term) -> Term:
     )
 
 
-_in_float64("special_i0e")(functools.partial(_scaled_bessel, 0))
+def _i0e_slope(x: Term, y: Term) -> Term:
+    return _scaled_bessel(1, x) - ops.sign(x) * y
+
+
+# Those with a slope would otherwise have no curvature at 0, where `abs` has none.
+_in_float64("special_i0e", _i0e_slope)(functools.partial(_scaled_bessel, 0))
 _in_float64("special_i1e")(functools.partial(_scaled_bessel, 1))
-_in_float64("i0 special_i0 special_modified_bessel_i0")(lambda x: _scaled_bessel(0, x) * ops.exp(abs(x)))
-_in_float64("special_i1 special_modified_bessel_i1")(lambda x: _scaled_bessel(1, x) * ops.exp(abs(x)))
+i1 = _in_float64("special_i1 special_modified_bessel_i1")(lambda x: _scaled_bessel(1, x) * ops.exp(abs(x)))
+_in_float64("i0 special_i0 special_modified_bessel_i0", lambda x, _: i1(x))(
+    lambda x: _scaled_bessel(0, x) * ops.exp(abs(x))
+)
 _in_float64("special_spherical_bessel_j0")(
     lambda x: ops.where(ops.equal(x, 0), 1, ops.where(ops.isinf(x), 0, ops.sin(x) / x))
 )
