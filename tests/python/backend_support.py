@@ -7,7 +7,7 @@ import importlib.metadata
 import pytest
 from torch_support import DEVICE, torch
 
-from hipfuse._backend import backend, compiled  # isort: skip
+from hipfuse._backend import backend, compiled, uses  # isort: skip
 from hipfuse._backend.ir import Node
 
 if "hipfuse" not in importlib.metadata.entry_points(group="torch_dynamo_backends").names:
@@ -31,13 +31,21 @@ class Plans(list):
         return [step for program in self for step in program.steps if not isinstance(step, Node)]
 
 
+def _raise(_kernels, error):
+    raise error
+
+
 @contextlib.contextmanager
 def planning():
-    """Starts afresh, and without AOTAutograd's cache, which a patched rule would spoil."""
+    """Starts afresh, and without AOTAutograd's cache, which a patched rule would spoil.
+
+    A refused region is an error here, since ATen's right answer would hide it.
+    """
     plans, plan = Plans(), compiled.plan
     torch._dynamo.reset()
     with pytest.MonkeyPatch.context() as patch, torch._functorch.config.patch(enable_autograd_cache=False):
         patch.setattr(compiled, "plan", lambda *args: plans.append(plan(*args)) or plans[-1])
+        patch.setattr(uses, "_report", _raise)
         yield plans
 
 

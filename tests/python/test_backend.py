@@ -14,10 +14,11 @@ import pytest
 from torch_support import DEVICE, F, assert_same, needs_gpu, rand, randint, randn, torch
 
 from backend_support import assert_trains_alike, compiled_by_us, distance, planning  # isort: skip
-from hipfuse._backend import hardware, products
+from hipfuse._backend import hardware, kernels, products, recipes, uses
 
 nn = torch.nn
 HERE = Path(__file__).parent
+REPORT = uses._report  # before `planning` makes it an error
 
 
 @pytest.fixture(autouse=True)
@@ -127,6 +128,33 @@ def test_what_we_lack_stays_in_aten_and_is_logged(plans, caplog):
     assert "aten.sort" in caplog.text and "no such operation" in caplog.text
 
 
+@pytest.mark.parametrize(
+    "stage", [(recipes, "lower"), (kernels._native, "Routine")], ids=["lower", "compile"]
+)
+def test_a_region_that_is_refused_runs_in_aten_and_is_logged(stage, monkeypatch, caplog):
+    def refuse(given, *rest, real=getattr(*stage)):
+        if isinstance(given, recipes.Recipe) and len(given.operations) == 1:
+            return real(given, *rest)
+        raise ValueError("too hard")
+
+    def parts(x, w):
+        a, b = F.layer_norm(x @ w, (8,))[:, 1:].chunk(2, -1)
+        return (a.sin() * b / x.shape[1]).transpose(0, 1).reshape(-1, 4) @ w[:4]
+
+    def lists(a, b):
+        torch._foreach_addcmul_([a], [b], torch._foreach_maximum([b], 0.25), -0.5)
+        return torch._foreach_norm([a, b]), F.dropout(b, 1e-12).shape
+
+    monkeypatch.setattr(*stage, refuse)
+    monkeypatch.setattr(uses, "_report", REPORT)
+    monkeypatch.setattr(kernels, "_by_recipe", {})
+    gradients_agree(parts, randn(3, 5, 8), randn(8, 8), dynamic=stage[1] == "lower")
+    for function in _swap, _old_and_new, lists:
+        agree(function, randn(4, 4), randn(4, 4))
+    agree(_by_index, randn(2, 3, 16, 4), randn(3, 1, 4), torch.tensor([5], device=DEVICE))
+    assert "stays in ATen: too hard" in caplog.text
+
+
 def test_a_size_that_depends_on_the_data():
     with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True, capture_scalar_outputs=True):
         agree(lambda x: (x[x + 1 > 1].view(-1, 1) * 2).sum() + (x + 1).argmax().item(), randn(9))
@@ -147,6 +175,27 @@ def test_an_operator_whose_strides_are_not_as_traced():
     column_major.register_fake(lambda x: x.new_empty(x.shape))
     x = randn(3, 4)
     assert torch.equal(compiled_by_us(lambda x: column_major(x) + 1)(x), x + 1)
+
+
+def test_an_operator_whose_type_is_not_as_traced():
+    @torch.library.custom_op("hipfuse_tests::narrower", mutates_args=())
+    def narrower(x: torch.Tensor) -> torch.Tensor:
+        return x.half()
+
+    narrower.register_fake(torch.empty_like)
+    run = compiled_by_us(lambda x: (narrower(x) + x, narrower(x[0]) + x))
+    x = torch.arange(4.0, device=DEVICE)
+    assert_same(run(x + 1), (2 * x + 2, x + 2))
+
+
+def test_a_copy_keeps_its_own_storage_for_what_counts_from_the_start_of_that():
+    def copies(x):
+        written = x[2:].clone()
+        written.as_strided((2,), (2,), 1).add_(1)
+        read = torch.as_strided_copy(x[3:].clone(), (2,), (2,), 1)
+        return written * 2, read, x[1:].clone().as_strided((2,), (2,), 1) + 1
+
+    agree(copies, randn(8))
 
 
 def test_a_fused_function_inside_a_compiled_one():
@@ -221,6 +270,29 @@ def test_any_outputs_may_go_unused_and_a_graph_may_be_kept():
             for each in (ours, theirs)
         )
         torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
+
+
+def test_a_backward_pass_ignores_an_autocast_that_its_forward_pass_lacked():
+    def loss(x):
+        return (x.sin() @ x).sum()
+
+    x = randn(16, 16).requires_grad_()
+    ours, want = compiled_by_us(loss)(x), torch.autograd.grad(loss(x), x)
+    with torch.autocast(DEVICE, torch.bfloat16):
+        got = torch.autograd.grad(ours, x)
+    torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "dtype, lazy",
+    [(torch.float32, torch._neg_view), (torch.complex64, torch.conj), (torch.float32, None)],
+    ids=["negative", "conjugate", "zero"],
+)
+def test_a_tangent_whose_memory_is_not_its_value(dtype, lazy):
+    x = torch.randn(4, dtype=dtype, device=DEVICE, requires_grad=True)
+    tangent = lazy(x.detach()) if lazy else torch._efficientzerotensor(4, device=DEVICE)
+    (got,) = torch.autograd.grad(compiled_by_us(lambda x: x * 2)(x), x, tangent)
+    torch.testing.assert_close(got, 2 * tangent.clone())
 
 
 def test_cross_entropy_with_weights_and_ignored_targets():
@@ -390,7 +462,9 @@ def test_sizes_vary_without_a_new_graph(plans):
             (each := function(x, w, target), *torch.autograd.grad(each, w)) for function in (run, loss)
         )
         torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
-        compiles.append(sum(len(own._variants) for program in plans for own, _ in program._uses.values()))
+        compiles.append(
+            sum(len(use.kernels._variants) for program in plans for use in program._uses.values())
+        )
     assert len(plans) == 2 and set(plans.calls) == {"mm"} and len(set(compiles)) == 1
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch._inductor.output_code import OutputCode
 
-from hipfuse._backend import capture, products, regions, simplify, support, updates
+from hipfuse._backend import capture, products, regions, simplify, support, tensors, updates
 from hipfuse._backend.ir import Graph, Node
 from hipfuse._backend.program import Program
 
@@ -60,7 +60,9 @@ def _report(role: Role, steps: Sequence[Node | regions.Region]) -> None:
     fused = sum(isinstance(step, regions.Region) for step in steps)
     log.info("%s graph: %d fused regions and %d calls of ATen", role.name.lower(), fused, len(calls))
     unfused = collections.Counter(
-        (str(call.op), call.reason) for call in calls if call.reason != support.LIBRARY
+        (str(call.op) if hasattr(call.op, "_schema") else call.name, call.reason)
+        for call in calls
+        if call.reason != support.LIBRARY
     )
     for (name, reason), count in unfused.items():
         log.info(
@@ -120,9 +122,11 @@ class Compiled(OutputCode):  # type: ignore[misc]
         settings = self._settings
         keeps_saved = bool(settings.donated) and torch._C._autograd._get_current_graph_task_keep_graph()
         case = _Case(tuple(at for at in settings.tangents if inputs[at] is None), keeps_saved)
-        for at in case.absent:
-            inputs[at] = 0  # a capture takes only tensors and ints
-        return (self._functions.get(case) or self._function(case))(inputs)
+        for at in settings.tangents:  # a capture takes only tensors and ints
+            inputs[at] = 0 if inputs[at] is None else tensors.resolved(inputs[at])
+        function = self._functions.get(case) or self._function(case)
+        with torch._C._DisableAutocast():  # AOTAutograd does so only if the forward pass had it on
+            return function(inputs)
 
     def __call__(self, inputs: list[Any]) -> Any:
         return self._run(inputs)

@@ -8,10 +8,16 @@ import sympy
 import torch
 from torch.utils._sympy.printers import PythonPrinter
 
+from hipfuse._backend import tensors
 from hipfuse._backend.ir import Form, Formula, Graph, Kind, Node, mapped, name_of
 
 _SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
 _UNMARKED_VIEWS = {"_unsafe_view", "unsafe_split", "unsafe_split_with_sizes"}
+# Each has a place among its arguments for an offset in its first one's storage.
+_BY_STORAGE = {
+    "as_strided_scatter": (tensors.as_strided_scatter, 4),
+    "as_strided_copy": (tensors.as_strided_copy, 3),
+}
 
 
 class _Unknown(Exception):
@@ -118,6 +124,18 @@ class _Importer:
             lambda each: self.values[each] if isinstance(each, torch.fx.Node) else self.number(each), given
         )
 
+    def with_relative_offset(self, node: Any, form: Any) -> Node | None:
+        function, place = _BY_STORAGE[name_of(node.target)]
+        start = node.args[place] if place < len(node.args) else node.kwargs.get("storage_offset")
+        if start is None or len(node.args) < place:
+            return None
+        start = start.meta["val"] if isinstance(start, torch.fx.Node) else start
+        try:
+            offset = self.number(start - node.args[0].meta["val"].storage_offset())
+        except _Unknown:
+            return None
+        return Node(function, (*self.arguments(node.args[:place]), offset), {}, form)
+
     def convert(self, node: Any) -> Any:
         value = node.meta.get("val")
         if node.op == "get_attr":
@@ -133,6 +151,8 @@ class _Importer:
         args, kwargs = self.arguments((node.args, node.kwargs))
         if offset is not None:
             return Node(node.target, args, kwargs, form, Kind.VIEW, offset)
+        if name_of(node.target) in _BY_STORAGE and (relative := self.with_relative_offset(node, form)):
+            return relative
         is_foreign = getattr(node.target, "namespace", "aten") not in ("aten", "prims", "hipfuse")
         return Node(
             node.target, args, kwargs, form, has_effect=is_foreign or node.is_impure(impure_random=False)

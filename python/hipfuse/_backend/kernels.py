@@ -1,6 +1,7 @@
 """Compiles regions in the background, and binds each use of one to its arguments."""
 
 import concurrent.futures
+import contextlib
 import functools
 import os
 import weakref
@@ -16,7 +17,6 @@ from hipfuse._backend.ir import Dim, Form
 from hipfuse._torch import LIBRARY, memory
 
 _MOST_VARIANTS = 64  # of one region, for sizes that an earlier graph cannot serve
-_MOST_SIZES = 1024  # that one use remembers
 
 _running: set[concurrent.futures.Future[Any]] = set()
 
@@ -60,11 +60,13 @@ class Kernels:
 
     def __init__(self, recipe: recipes.Recipe, hints: dict[str, int]) -> None:
         self.recipe, self.hints = recipe, hints
+        self.is_reported = False  # that they could not be had
         self._variants: list[_Variant] = []
 
     def start(self) -> None:
         if not self._variants:
-            self._add_variant(self.hints)
+            with contextlib.suppress(Exception):  # `bind` meets it again
+                self._add_variant(self.hints)
 
     def _add_variant(self, sizes: dict[str, int]) -> _Variant:
         builder, tensors, varies = recipes.lower(self.recipe, sizes)
@@ -119,16 +121,3 @@ def kernels_of(recipe: recipes.Recipe, hints: dict[str, int]) -> Kernels:
     return _by_recipe.setdefault(
         key, Kernels(recipe, {name: hints[name] for name in recipes.symbols_in(text)})
     )
-
-
-class BySizes(dict[tuple[int, ...], _native.Step]):
-    """One use of a region whose sizes vary."""
-
-    def __init__(self, kernels: Kernels, places: Sequence[Place], symbols: Sequence[str]) -> None:
-        self.kernels, self.places, self.symbols = kernels, places, symbols
-
-    def __missing__(self, values: tuple[int, ...]) -> _native.Step:
-        if len(self) >= _MOST_SIZES:
-            self.clear()
-        self[values] = step = self.kernels.bind(self.places, dict(zip(self.symbols, values, strict=True)))
-        return step

@@ -3,7 +3,6 @@
 The text has only names that are made here, and numbers. All else reaches it through its globals.
 """
 
-import logging
 import math
 import operator
 from collections.abc import Callable, Collection, Sequence
@@ -11,36 +10,13 @@ from typing import Any
 
 import torch
 
-from hipfuse._backend import kernels, recipes, support
+from hipfuse._backend import kernels, recipes, support, tensors
 from hipfuse._backend.ir import FORMULA_SCOPE, Form, Formula, Graph, Kind, Node, nodes_in
 from hipfuse._backend.kernels import Place
 from hipfuse._backend.regions import Region
-
-log = logging.getLogger("hipfuse")
+from hipfuse._backend.uses import BySizes, Use
 
 _TRUE_TO_FORM = {"mm", "addmm", "bmm"}
-
-
-def _conformed(tensor: Any, shape: tuple[int, ...], strides: tuple[int, ...], is_read: bool) -> Any:
-    """Kernels and views count on the strides that tracing foretold, which ATen does not always give."""
-    if tensor.shape != shape:
-        if is_read:
-            raise RuntimeError(
-                f"an operator gave the shape {tuple(tensor.shape)}, but {shape} when it was traced"
-            )
-        return tensor
-    axes = zip(tensor.shape, tensor.stride(), strides, strict=True)
-    if not tensor.numel() or all(dim == 1 or own == wanted for dim, own, wanted in axes):
-        return tensor
-    log.info(
-        "a tensor is copied, since its strides are %s and were %s when it was traced",
-        tensor.stride(),
-        strides,
-    )
-    made = tensor.new_empty_strided(tensor.shape, strides)
-    once = tuple(slice(None if stride else 1) for stride in strides)
-    made[once].copy_(tensor[once])
-    return made
 
 
 def _memory_of(node: Node) -> Node:
@@ -63,13 +39,10 @@ class Program:
         """The `trusted` inputs have their forms for certain. The `donated` ones may be written over."""
         self.graph, self.steps = graph, steps
         self._lines: list[str] = []
-        self._scope = FORMULA_SCOPE | {
-            "view": torch._C._dynamo.guards._reinterpret_tensor,
-            "conformed": _conformed,
-        }
+        self._scope = FORMULA_SCOPE | {"view": tensors.view, "conformed": tensors.conformed}
         self._names: dict[Node, str] = {}
         self._forms: dict[Node, Form] = {}  # of the tensor that a name holds, where that is not the node's
-        self._uses: dict[str, tuple[kernels.Kernels, list[Place]]] = {}
+        self._uses: dict[str, Use] = {}
         self._returned = {_memory_of(node) for node in nodes_in(graph.outputs)}
         self._last_use = {_memory_of(each): step for step in steps for each in _operands_of(step)}
         self._first_view: dict[Node, Node] = {}
@@ -117,18 +90,19 @@ class Program:
         return f"view({name}, {layout}, {' + '.join(offsets) or 0})"
 
     def _conform(self, node: Node) -> None:
-        if type(node.form) is Form and node.form.shape and (node in self._last_use or node in self._returned):
-            name, shape, strides = (
-                self._names[node],
-                self._text(node.form.shape),
-                self._text(node.form.strides),
-            )
-            differs, is_read = f"{name}.stride() != {strides}", node in self._read
-            if not is_read:
-                differs = f"{name} is not None and {differs}"
-            elif node.kind is Kind.CALL and not support.is_library_call(node):
-                differs += f" or {name}.shape != {shape}"
-            self._lines.append(f"if {differs}: {name} = conformed({name}, {shape}, {strides}, {is_read})")
+        if type(node.form) is not Form or not (node in self._last_use or node in self._returned):
+            return
+        name, is_read = self._names[node], node in self._read
+        is_doubted = is_read and node.kind is Kind.CALL and not support.is_library_call(node)
+        if not node.form.shape and not is_doubted:
+            return
+        shape, strides = self._text(node.form.shape), self._text(node.form.strides)
+        differs, dtype = f"{name}.stride() != {strides}", self._text(node.form.dtype if is_read else None)
+        if not is_read:
+            differs = f"{name} is not None and {differs}"
+        elif is_doubted:
+            differs += f" or {name}.shape != {shape} or {name}.dtype is not {dtype}"
+        self._lines.append(f"if {differs}: {name} = conformed({name}, {shape}, {strides}, {dtype})")
 
     def _call(self, node: Node) -> None:
         op = node.op
@@ -187,9 +161,10 @@ class Program:
             places.append(Place(node.form, roots[donor] if donor else -1, (), True, self._forms[node]))
             results += f"{self._define(node)}, "
         name = f"k{len(self._uses)}"
-        self._uses[name] = kernels.kernels_of(recipes.recipe_of(*region), self.graph.hints), places
-        if symbols := self.graph.symbols and recipes.symbols_in(repr((self._uses[name][0].hints, places))):
-            self._scope[name] = kernels.BySizes(*self._uses[name], symbols)
+        recipe = recipes.recipe_of(*region)
+        self._uses[name] = use = Use(region, kernels.kernels_of(recipe, self.graph.hints), places)
+        if symbols := self.graph.symbols and recipes.symbols_in(repr((use.kernels.hints, places))):
+            self._scope[name] = BySizes(use, symbols)
             name += f"[{', '.join(symbols)},]"
         self._lines.append(
             f"{results and results + '= '}{name}({', '.join(self._names[each] for each in roots)})"
@@ -225,17 +200,15 @@ class Program:
 
     def start(self) -> None:
         """Has the kernels compiled, and does not wait for them."""
-        for own, _ in self._uses.values():
-            own.start()
+        for use in self._uses.values():
+            use.kernels.start()
 
     def function(self) -> Callable[[list[Any]], list[Any]]:
         """It takes a list of the inputs, and empties that."""
         self.start()
         kernels.wait()
         scope: dict[str, Any] = {
-            name: own.bind(places, {})
-            for name, (own, places) in self._uses.items()
-            if name not in self._scope
+            name: use.bind({}) for name, use in self._uses.items() if name not in self._scope
         }
         scope |= self._scope
         exec(compile(self.text, "<hipfuse>", "exec"), scope)

@@ -23,6 +23,7 @@ _FILLS = {
 }
 _FILLS |= {f"new_{name}": value for name, value in _FILLS.items()}
 _FILLS |= {"zeros_like": 0, "ones_like": 1, "empty_like": 0, "zero": 0}
+_ENTRY_NAMES = {"norm": "linalg_vector_norm", "maximum": "clamp_min", "minimum": "clamp_max"}
 _RESHAPES = {"view", "_unsafe_view", "alias", "detach", "unsqueeze", "squeeze"}
 # Each gives zeros if an operand in one of these places is all zeros.
 _LINEAR: dict[str, tuple[int, ...]] = dict.fromkeys(("_to_copy", "clone", "neg", "div", "sum", "mean"), (0,))
@@ -84,13 +85,16 @@ def without_lists(graph: Graph) -> Graph:
             return None
         if name.startswith("addc") and type(node.args[-1]) is Node:  # it has a factor for each entry
             return None
-        packet = getattr(aten, "linalg_vector_norm" if name == "norm" else name, None)
+        packet = getattr(aten, _ENTRY_NAMES.get(name, name), None)
         if packet is None:
             return None
         op, rows = getattr(packet, packet.overloads()[0]), []
         for place, form in enumerate(node.form):
             args = tuple(each[place] if type(each) is list else each for each in node.args)
-            rows.append(Node(op, args, node.kwargs, form))
+            factor = (
+                {"value": args[3]} if name.startswith("addc") and args[3:] else {}
+            )  # only a keyword there
+            rows.append(Node(op, args[:3] if factor else args, node.kwargs | factor, form))
         if not any(support.why_not(row, graph.hints) for row in rows):
             entries[node] = rows
         return None
