@@ -192,6 +192,14 @@ def test_writes_to_arguments_and_views_of_results():
     assert_trains_alike(function, leaf(8), leaf(8), around=around)
 
 
+def test_returned_views_between_complex_numbers_and_their_parts():
+    def function(x, z):
+        turned = torch.view_as_real(torch.view_as_complex(x) * z).flatten()
+        return turned[:4], turned[4:], torch.view_as_complex(x), torch.view_as_real(z), z.view(x.dtype) * 2
+
+    assert_trains_alike(function, leaf(4, 2), leaf(4, dtype=torch.complex64))
+
+
 def test_double_backward_through_a_write():
     def twice(call, x):
         return torch.autograd.grad(call(x * 1).sum(), x, create_graph=True)

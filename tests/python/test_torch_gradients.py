@@ -135,6 +135,7 @@ def test_indices_and_losses():
         F.cross_entropy(x, i, ignore_index=1, label_smoothing=0.1); x[torch.arange(4, device=DEVICE), i]
         F.embedding(i, x, padding_idx=2); x[i, i]; x.index_copy(0, i, y); F.pad(x, (2, 1), "reflect")
         torch.cat(x.chunk(2, 1)[::-1], 1) * y; F.layer_norm(x, (4,), y[0], y[1])
+        x.diff(0, 1, y, y); x[0, 0].index_fill(0, i[1:2], y[0, 0])
         """,
         x=randn(4, 4, dtype=torch.float64),
         y=randn(4, 4, dtype=torch.float64),

@@ -67,7 +67,7 @@ class PyTorch(Library):
         if isinstance(step, steps.Part):
             return script.make(getattr, node, step.name)
         if isinstance(step, steps.Retyped):
-            return script.make(torch.Tensor.view, node, memory.torch_type(step.dtype))
+            return script.make(memory.retyped, node, memory.torch_type(step.dtype))
         return script.make(_VIEWS[type(step)], node, node_of(script, step[0]))
 
     def snapshot_of(self, array: Any) -> Callable[[Any], object]:

@@ -19,6 +19,20 @@ def torch_type(dtype: ops.DType) -> Any:
     return getattr(torch, dtype.name)
 
 
+def retyped(tensor: Any, dtype: Any) -> Any:
+    """`view(dtype)`, which would stop a gradient between complex numbers and their parts."""
+    if tensor.requires_grad and tensor.is_complex() and dtype is tensor.dtype.to_real():
+        return torch.view_as_real(tensor).flatten(-2)
+    if (
+        tensor.requires_grad
+        and not tensor.is_complex()
+        and dtype.is_complex
+        and tensor.dtype is dtype.to_real()
+    ):
+        return torch.view_as_complex(tensor.unflatten(-1, (tensor.shape[-1] // 2, 2)))
+    return tensor.view(dtype)
+
+
 def runtime_name(device: Any) -> str:
     return f"{'hip' if _DEVICE_KINDS[device.type] == ROCM else device.type}:{device.index or 0}"
 

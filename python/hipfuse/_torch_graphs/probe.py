@@ -250,7 +250,7 @@ class Probe(PyTorch):
         if isinstance(step, steps.Part):
             return getattr(tensor, step.name)
         if isinstance(step, steps.Retyped):
-            return tensor.view(memory.torch_type(step.dtype))
+            return memory.retyped(tensor, memory.torch_type(step.dtype))
         name = {steps.Permuted: "permute", steps.Reshaped: "view", steps.Broadcast: "expand"}[type(step)]
         return getattr(tensor, name)(self._dims(step[0]))
 

@@ -249,6 +249,8 @@ lowers("index_copy")(lambda x, dim, index, source: index_reduce(x, dim, index, s
 
 @lowers("index_fill")
 def index_fill(x: Array, dim: int, index: Array, value: Any) -> Array:
+    if not x.ndim:
+        return Array.new(ops.reshape(index_fill(Array.new(_with_an_axis(x)), dim, index, value).term, ()))
     return index_put(x, [*[None] * ops.normal_axis(dim, x.ndim), index], value)
 
 

@@ -131,7 +131,7 @@ lowers("replication_pad1d replication_pad2d replication_pad3d")(
 @lowers("diff")
 def diff(x: Array, n: int = 1, dim: int = -1, prepend: Any = None, append: Any = None) -> Array:
     parts = [each for each in (prepend, x, append) if each is not None]
-    x = cat(parts, dim) if len(parts) > 1 else to_copy(x)
+    x = cat(parts, dim) if len(parts) > 1 and n != 0 else to_copy(x)
     for _ in range(n):
         later, earlier = views.slice_(x, dim, 1), views.slice_(x, dim, None, -1)
         x = arranged((ops.not_equal if x.dtype is ops.bool else ops.subtract)(*promoted(later, earlier)), x)

@@ -44,7 +44,8 @@ def reshape(x: Array, *dims: Any, shape: Any = None) -> Array:
 @lowers("view")
 def view(x: Array, *dims: Any, size: Any = None, dtype: Any = None) -> Array:
     if dtype is not None or (dims and isinstance(dims[0], torch.dtype | ops.DType)):
-        return x.retyped(as_type(dtype or dims[0]))
+        made = x.retyped(as_type(dtype or dims[0]))
+        return made.detached() if made.dtype.is_inexact and ops.active_graph().notes_gradients else made
     if (found := x.reshaped(ops.as_shape(*dims or [size]))) is None:
         raise RuntimeError("view size is not compatible with the tensor's size and stride; use reshape")
     return found
