@@ -167,7 +167,9 @@ def test_what_is_detached_or_computed_with_gradients_off():
         return y * after + z + view * x.detach() + twin * torch.tensor(x), after, x.detach()[1:], x[1:]
 
     assert_trains_alike(function, leaf(8), around=lambda call, x: call(x, x.detach()))
-    assert_trains_alike(lambda x: x * x[0].item() + max(x[1], -9.0) * x, leaf(8))
+    assert_trains_alike(
+        lambda x: x * x[0].item() * torch.tensor([x[2]], device=DEVICE) + max(x[1], -9.0) * x, leaf(8)
+    )
 
 
 def test_with_gradients_off_outside():
@@ -198,6 +200,20 @@ def test_returned_views_between_complex_numbers_and_their_parts():
         return turned[:4], turned[4:], torch.view_as_complex(x), torch.view_as_real(z), z.view(x.dtype) * 2
 
     assert_trains_alike(function, leaf(4, 2), leaf(4, dtype=torch.complex64))
+
+
+def test_gradients_that_arrive_without_plain_memory():
+    def penalty(call, x, w):
+        return torch.autograd.grad(call(x, w).abs().sum(), x, create_graph=True)
+
+    x, w = leaf(4, 8), leaf(8)
+    assert_trains_alike(scaled, x, w, around=penalty, fused=fused_scaled)
+    rows = randint(0, 4, 3)
+    got, want = (
+        torch.autograd.grad(F.embedding(rows, call(x, w), sparse=call is fused_scaled).sum(), (x, w))
+        for call in (fused_scaled, scaled)
+    )
+    assert_same(got, want)
 
 
 def test_double_backward_through_a_write():

@@ -116,7 +116,7 @@ def from_data(data: Any, dtype: Any = None) -> Array:
     if any(isinstance(each, Number | Traced | Scalar) for each in items) or (
         len(items) == 1 and type(items[0]) in (int, float, bool)
     ):
-        parts = mapped(array_of, data)
+        parts = mapped(lambda each: array_of(each, False), data)
         kinds = [Array.new(ops.full([1], 0, _type_of(each))) for each in leaves(parts)]
         return Array.new(_nested(parts, as_type(dtype) if dtype else result_type(*kinds)))
     with memory.untraced():

@@ -28,7 +28,13 @@ def function_of(backward: Backward, name: str) -> Function:
 
 
 def _in_memory(gradient: Any) -> Any:
-    is_lazy = gradient is not None and (gradient.is_conj() or gradient.is_neg())
+    if gradient is None:
+        return None
+    if gradient._is_zerotensor():  # as the second derivative of `abs` is
+        return torch.zeros((), dtype=gradient.dtype, device=gradient.device).expand(gradient.shape)
+    if gradient.is_sparse:
+        return gradient.to_dense()
+    is_lazy = gradient.is_conj() or gradient.is_neg()
     return gradient.resolve_conj().resolve_neg() if is_lazy else gradient
 
 
