@@ -13,6 +13,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +66,22 @@ def _errors(folder: str, name: str, contender: str) -> Row:
     return {"result_error": error(["result"])} | ({"gradient_error": error(gradients)} if gradients else {})
 
 
+def _next_figures(worker: subprocess.Popen[str], deadline: float) -> Row:
+    """None if it has ended, as it is made to at the deadline."""
+    assert worker.stdout
+    alarm = threading.Timer(max(deadline - time.monotonic(), 1), worker.kill)
+    alarm.start()
+    try:
+        return dict(json.loads(next((line for line in worker.stdout if line.startswith("{")), "{}")))
+    finally:
+        alarm.cancel()
+
+
+def _show(name: str, contender: str, row: Row) -> None:
+    if figures := [f"{key} {value:.4g}" for key, value in row.items() if value is not None]:
+        print(f"{name:16} {contender:25}", *figures, sep="  ", flush=True)
+
+
 def _compete(
     pairs: list[tuple[str, str]], folder: str, options: argparse.Namespace
 ) -> dict[tuple[str, str], Row]:
@@ -71,9 +89,12 @@ def _compete(
     workers = {pair: _start(*pair, folder, options) for pair in pairs}
     rows: dict[tuple[str, str], Row] = {pair: {} for pair in pairs}
     for stage in "compiled", "timed", "checked":
+        deadline = time.monotonic() + options.limit
         for pair, worker in workers.items():
-            assert worker.stdout
-            rows[pair] |= json.loads(next((line for line in worker.stdout if line.startswith("{")), "{}"))
+            new = _next_figures(worker, deadline)
+            if new.keys() - rows[pair].keys():
+                _show(*pair, {key: new[key] for key in new if key not in rows[pair]})
+            rows[pair] |= new
         for worker in workers.values():
             if stage != "checked" and worker.stdin and worker.poll() is None:
                 try:
@@ -81,23 +102,29 @@ def _compete(
                 except BrokenPipeError:  # it has no more stages
                     continue
     for (name, contender), worker in workers.items():
-        log = Path(folder, f"{name}-{contender.replace(':', '-')}.log").read_text()
-        rows[name, contender] |= {"failed": True} if worker.wait() else _errors(folder, name, contender)
+        verdict = {"failed": True} if worker.wait() else _errors(folder, name, contender)
+        rows[name, contender] |= verdict
+        log = Path(folder, f"{name}-{contender.replace(':', '-')}.log").read_text(errors="replace")
         notes = (
             log[-3000:].splitlines()
             if worker.returncode
-            else [x for x in log.splitlines() if re.search("stays in|not captured|is copied", x)]
+            else [
+                x
+                for x in log.splitlines()
+                if re.search("stays in|not captured|is copied|skipping cudagraphs|out of memory", x)
+            ]
         )
-        figures = (f"{key} {value:.4g}" for key, value in rows[name, contender].items() if value is not None)
-        print(f"{name:16} {contender:25}", *figures, sep="  ", flush=True)
-        print("".join(f"    {line}\n" for line in dict.fromkeys(notes)), end="", flush=True)
+        _show(name, contender, verdict)
+        print(
+            "".join(f"    {name}, {contender}: {line}\n" for line in dict.fromkeys(notes)), end="", flush=True
+        )
     return rows
 
 
 def _summary(rows: dict[tuple[str, str], Row], names: list[str]) -> None:
     def ratio(name: str, key: str, above: str, below: str, less: float = 0) -> float:
         a, b = (rows.get((name, each), {}).get(key) or math.nan for each in (above, below))
-        return (a - less) / (b - less)
+        return (a - less) / (b - less or math.nan)
 
     print(f"\n{'over Inductor':16} {'speed':>8} {'captured':>9} {'memory':>8} {'first step':>11}")
     for name in names:
@@ -125,6 +152,7 @@ def main() -> int:
     parser.add_argument("--together", type=int, default=1, help="models whose contenders compile at once")
     parser.add_argument("--threads", type=int, default=4, help="for each process's compiles")
     parser.add_argument("--seconds", type=float, default=1.0, help="of timed steps, for each contender")
+    parser.add_argument("--limit", type=float, default=240, help="seconds for each stage, such as compiling")
     parser.add_argument("--profiles", help="a folder for a table of each contender's kernels")
     parser.add_argument("--json", help="a file for the figures")
     options, rows = parser.parse_args(), dict[tuple[str, str], Row]()

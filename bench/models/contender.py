@@ -48,8 +48,11 @@ def _without_dropout(model: Any) -> Iterator[None]:
 def _profile(step: Callable[[], Any], device: str, path: Path) -> None:
     with torch.profiler.profile() as profile:
         step()
-    order = "self_cpu_time_total" if device == "cpu" else "self_device_time_total"
-    path.write_text(profile.key_averages().table(sort_by=order, row_limit=70, max_name_column_width=100))
+    orders = ["self_device_time_total"] * (device != "cpu") + ["self_cpu_time_total"]
+    events = profile.key_averages()
+    path.write_text(
+        "".join(events.table(sort_by=by, row_limit=70, max_name_column_width=100) for by in orders)
+    )
 
 
 def _compiled(model: Any, backend: str, mode: str) -> Any:
@@ -86,9 +89,13 @@ def measure(name: str, contender: str, folder: str, device: str, options: dict[s
         if device == "cuda":
             torch.cuda.empty_cache()
 
-    step()
-    row: dict[str, Any] = {"first_s": time.perf_counter() - began}
+    row: dict[str, Any] = {}
+    with contextlib.suppress(torch.OutOfMemoryError):
+        step()
+        row["first_s"] = time.perf_counter() - began
     release()
+    if not row:  # it compiles what is left when its turn comes
+        print("out of memory beside the others, so the first step has no time", file=sys.stderr)
     has_dropout = case.model.training and any(getattr(each, "p", 0) for each in case.model.modules())
     if backend == "aot_eager":
         return row
@@ -110,14 +117,20 @@ def measure(name: str, contender: str, folder: str, device: str, options: dict[s
     if (
         has_dropout and backend in ("eager", "hipfuse") and not mode
     ):  # their draws differ. This compiles again
-        with _without_dropout(case.model):
+        with _without_dropout(case.model), _alone(folder):
             answers = _answers(case, step())
+            release()
     if answers:
         torch.save(answers, Path(folder, f"{name}-{contender}.pt"))
     if backend == "eager":  # to tell how much its rounding amounts to
-        with _without_dropout(case.model.float()):
+        with (
+            _alone(folder),
+            _without_dropout(case.model.float()),
+            contextlib.suppress(torch.OutOfMemoryError),
+        ):
             answers = _answers(case, models.step(case, forward, device, casts=False))
-        torch.save(answers, Path(folder, f"{name}-float32.pt"))
+            torch.save(answers, Path(folder, f"{name}-float32.pt"))
+        release()
     return row
 
 
