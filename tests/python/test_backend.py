@@ -132,7 +132,9 @@ def test_what_we_lack_stays_in_aten_and_is_logged(plans, caplog):
     "stage", [(recipes, "lower"), (kernels._native, "Routine")], ids=["lower", "compile"]
 )
 def test_a_region_that_is_refused_runs_in_aten_and_is_logged(stage, monkeypatch, caplog):
-    def refuse(given, *rest, real=getattr(*stage)):
+    real = getattr(*stage)
+
+    def refuse(given, *rest):
         if isinstance(given, recipes.Recipe) and len(given.operations) == 1:
             return real(given, *rest)
         raise ValueError("too hard")
@@ -252,6 +254,15 @@ def test_a_small_product_leaves_its_bias_to_the_next_kernel(plans, as_on_a_gpu):
             *(randn(*shape, dtype=dtype) for shape in ((4, 8), (8, 8), (8,))),
         )
     assert set(plans.calls) == {"mm"}
+
+
+def test_the_biases_of_attentions_operands_share_a_kernel(plans, as_on_a_gpu):
+    def attend(x, weights, biases):
+        heads = (F.linear(x, weights[at], biases[at]).view(1, 4, 2, 8).transpose(1, 2) for at in range(3))
+        return F.scaled_dot_product_attention(*heads)
+
+    agree(attend, randn(4, 8), randn(3, 16, 8) / 4, randn(3, 16))
+    assert plans.calls[:3] == ["mm"] * 3 and len(plans.regions) == 1
 
 
 # Gradients
@@ -421,6 +432,14 @@ def test_writes_keep_their_order_with_reads(function):
 @pytest.mark.parametrize("seed", range(8))
 def test_a_random_program_of_views_and_writes(seed):
     assert any(map(backend_programs.check, range(10 * seed, 10 * seed + 10)))
+
+
+def test_scaled_updates_are_fused(plans):
+    def update(a, b):
+        a.addcmul_(b, b, value=0.5).addcdiv_(b, b.exp(), value=-2)
+
+    agree(update, randn(4), randn(4))
+    assert not plans.calls
 
 
 def test_a_result_that_is_also_written_has_its_own_memory():

@@ -1,5 +1,6 @@
 """Better calls of ATen's matrix products on a GPU."""
 
+import collections
 import math
 from typing import Any
 
@@ -14,6 +15,7 @@ _ALIGNMENT = 8  # elements of 16 bits
 _LEAST_GAIN = 150  # multiply-adds for each byte that padding copies
 _LEAST_SIDE = 512  # of a product that keeps a device busy
 _LAUNCH = 1 << 30  # multiply-adds that take about as long as the host needs for a call
+_WORTH_A_LAUNCH = 3  # biases that one kernel adds
 
 
 def _matrices(node: Node) -> tuple[Node, Node] | None:
@@ -112,32 +114,33 @@ def rewritten(graph: Graph, is_bound_by_host: bool) -> Graph:
     """Where the host is the limit, the next kernel adds a bias, since `mm` is the cheaper call."""
     padder, users, returned = _Padder(), graph.users(), graph.returned()
 
-    def is_read_by_kernels(node: Node) -> bool:
-        return all(
-            is_read_by_kernels(each) if each.kind is Kind.VIEW else not support.why_not(each, graph.hints)
-            for each in users[node]
-        )
+    def calls_on(node: Node) -> frozenset[Node]:
+        """Its readers that no kernel can compute."""
+        through_views = (call for each in users[node] if each.kind is Kind.VIEW for call in calls_on(each))
+        direct = (each for each in users[node] if each.kind is not Kind.VIEW)
+        return frozenset((*through_views, *(each for each in direct if support.why_not(each, graph.hints))))
+
+    def may_lose_bias(node: Node) -> bool:
+        if not is_bound_by_host or node.op is not aten.addmm.default or node in returned:
+            return False
+        if not (pair := _matrices(node)) or node.count * pair[0].form.shape[1] > _LAUNCH:
+            return False
+        return node.form.dtype.is_floating_point and hardware.is_recent_nvidia(node.form.device)
+
+    biased = {node: calls_on(node) for node in graph.nodes if may_lose_bias(node)}
+    # Such as attention's three operands, whose biases then share a kernel.
+    alike = collections.Counter(biased.values())
 
     def rule(node: Node, old: Node) -> Any:
         if not (pair := _matrices(node)) or not hardware.is_gpu(device := node.form.device):
             return None
         if hardware.uses_matrix_units(device, node.form.dtype):
-            if _has_only_odd_rows(node, *pair) and (old in returned or not is_read_by_kernels(old)):
+            if _has_only_odd_rows(node, *pair) and (old in returned or calls_on(old)):
                 return Node(mm_into_odd_rows, pair, {}, node.form)
             if padded := padder.aligned(node, *pair):
                 return padded
-        is_small = is_bound_by_host and node.count * pair[0].form.shape[1] <= _LAUNCH
-        if (
-            node.op is aten.addmm.default
-            and is_small
-            and node.form.dtype.is_floating_point
-            and old not in returned
-        ):
-            return (
-                _without_bias(node, *pair)
-                if hardware.is_recent_nvidia(device) and is_read_by_kernels(old)
-                else None
-            )
+        if old in biased and (not biased[old] or alike[biased[old]] >= _WORTH_A_LAUNCH):
+            return _without_bias(node, *pair)
         return None
 
     return graph.rewritten(rule)

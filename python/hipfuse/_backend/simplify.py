@@ -103,7 +103,7 @@ def without_lists(graph: Graph) -> Graph:
 
 
 def _plainer(node: Node) -> Node:
-    """Without the operands that give only a shape, or nothing at all."""
+    """In ATen's usual spelling, without the operands that give only a shape, or nothing at all."""
     if node.kind is not Kind.CALL or type(node.form) is not Form or node.form.may_overlap:
         return node
     if node.name in _FILLS and not node.kwargs.get("pin_memory"):
@@ -111,6 +111,12 @@ def _plainer(node: Node) -> Node:
     if node.name in ("full_like", "fill", "new_full") and not node.kwargs.get("pin_memory"):
         value = node.args[2 if node.name == "new_full" else 1]
         return node if type(value) is Node else filled(node.form, value)
+    if node.name == "prims::fma" and node.form.dtype.is_floating_point:  # how Dynamo spells `addcmul_`
+        a, b, c = node.args
+        if type(a) is Node and type(c) is Node:
+            if type(b) is Node:
+                return Node(aten.addcmul.default, (c, a, b), {}, node.form)
+            return Node(aten.add.Tensor, (c, a), {"alpha": b}, node.form)
     if node.name == "copy":
         return node.with_arguments((filled(node.form, 0), *node.args[1:]))
     if node.name == "cat":

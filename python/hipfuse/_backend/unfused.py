@@ -38,7 +38,8 @@ class Unfused:
         result = getattr(node.op, "overloadpacket", node.op)(*args, **kwargs)
         if type(node.form) is not Form:
             return result
-        return conformed(result, *self._layout(node.form), node.form.dtype)
+        shape, strides = self._layout(node.form)
+        return conformed(result, shape, strides, node.form.dtype)
 
     def __call__(self, *arguments: Any) -> tuple[Any, ...]:
         region, count = self.region, len(self.region.inputs)
