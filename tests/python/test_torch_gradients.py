@@ -161,3 +161,8 @@ def test_complex_numbers_on_the_real_axis_too():
         z=torch.tensor([1, 2 - 1j, 0.5j, 0.25], dtype=torch.complex128, device=DEVICE),
         x=tensor([1, -2, 0, 0.5]),
     )
+
+
+def test_complex_products_with_zeros():
+    z = torch.tensor([[1j, 2, -1], [2 - 1j, 0, 3], [0, 1j, 0]], dtype=torch.complex128, device=DEVICE)
+    compare_gradients("z.prod(1); z.cumprod(1)", z=z)

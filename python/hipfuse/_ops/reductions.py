@@ -1,7 +1,7 @@
 """Reductions and scans. Each keeps its operand's type, so a caller whose library widens converts first."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from hipfuse import _native
@@ -66,13 +66,23 @@ def _polar(size: Term, turn: Term) -> Term:
     return make_complex(size * cos(turn), size * sin(turn))
 
 
+def _smooth_product(x: Term, total: Callable[[Term], Term]) -> Term:
+    """For its first two derivatives, which the polar form would lose at a zero. `total` sums."""
+    is_zero = equal(x, 0)
+    zeros, vanishing = total(cast(is_zero, dtypes.int64)), where(is_zero, x, 0)
+    one = total(vanishing)
+    two = (one * one - total(vanishing * vanishing)) / 2
+    of_zeros = where(equal(zeros, 0), 1, where(equal(zeros, 1), one, where(equal(zeros, 2), two, 0)))
+    return exp(total(log(where(is_zero, 1, x)))) * of_zeros
+
+
 def prod(x: Term, axes: Axes, keepdims: bool = False) -> Term:
     if x.imag is None:
         return reduce("mul", x, axes, keepdims)
     wide = convert(x, dtypes.complex128)
     result = _polar(prod(abs(wide), axes, keepdims), sum(angle(wide), axes, keepdims))
-    # Its gradient at a zero is then NaN. By the polar form it would be 0, which is wrong.
-    return cast(with_gradient_of(result, lambda: exp(sum(log(wide), axes, keepdims))), x.dtype)
+    result = with_gradient_of(result, lambda: _smooth_product(wide, lambda each: sum(each, axes, keepdims)))
+    return cast(result, x.dtype)
 
 
 def _need_elements(name: str, x: Term, axes: Axes) -> None:
@@ -184,7 +194,8 @@ def scan(name: str, x: Term, axis: int) -> Term:
     if x.imag is not None and name == "mul":
         wide = convert(x, dtypes.complex128)
         result = _polar(scan(name, abs(wide), axis), scan("add", angle(wide), axis))
-        return cast(with_gradient_of(result, lambda: exp(scan("add", log(wide), axis))), x.dtype)
+        result = with_gradient_of(result, lambda: _smooth_product(wide, lambda each: cumsum(each, axis)))
+        return cast(result, x.dtype)
     code, compute = reducer_code(name, x.dtype), _compute_type(x)
     return _finished(x, x.graph.builder.scan(code, x.tensor, axis, compute.code), compute)
 
