@@ -283,6 +283,26 @@ def test_any_outputs_may_go_unused_and_a_graph_may_be_kept():
         torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "other",
+    [lambda x: x[:0].exp(), lambda x: x[x > 0].exp(), lambda x: torch.complex(x, x).conj()],
+    ids=["empty", "sized by the data", "conjugate"],
+)
+def test_an_unused_output_may_be_of_any_kind(other):
+    x = randn(4).requires_grad_()
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        loss, _ = compiled_by_us(lambda x: (x.sin().sum(), other(x)))(x)
+    torch.testing.assert_close(torch.autograd.grad(loss, x)[0], x.cos())
+
+
+def test_a_hook_may_narrow_what_is_saved():
+    x, run = torch.arange(8.0, device=DEVICE, requires_grad=True), compiled_by_us(lambda x: (x * x).sum())
+    run(x)
+    with torch.autograd.graph.saved_tensors_hooks(lambda tensor: tensor.half(), lambda tensor: tensor):
+        loss = run(x)
+    assert torch.equal(torch.autograd.grad(loss, x)[0], 2 * x)
+
+
 def test_a_backward_pass_ignores_an_autocast_that_its_forward_pass_lacked():
     def loss(x):
         return (x.sin() @ x).sum()

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch._aot_autograd.schemas import SerializableAOTDispatchCompiler
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 
 from hipfuse import _native
 from hipfuse._backend import attention, capture, importer, joint, layouts
@@ -78,7 +79,7 @@ class _Compilers:
             frozenset(range(len(placeholders))).difference(tangents),
             captures and self.captured_on is not None,
             self.captured_on,
-            tuple(at for at in tangents if graph.inputs[at].count),
+            tuple(at for at in tangents if graph.inputs[at].form and "token" not in placeholders[at].name),
             _donated(placeholders, metadata) if metadata else frozenset(),
         )
         return Compiled(graph, settings)
@@ -109,6 +110,15 @@ def _may_leave_outputs_unused(module: Any, examples: Sequence[Any]) -> bool:
     if (
         torch._dynamo.config.compiled_autograd
         or sum(getattr(each, "requires_grad", False) for each in results) < 2
+    ):
+        return False
+    # Zeros can stand for a tangent only if it has a form. It may be that of any value which a result views.
+    values = leaves([node.meta.get("example_value") for node in module.graph.nodes])
+    if any(
+        isinstance(each, torch.Tensor)
+        and each.requires_grad
+        and (not importer.is_plain(each) or free_unbacked_symbols(each))
+        for each in values
     ):
         return False
     tensors = (each for each in leaves(examples) if isinstance(each, torch.Tensor))

@@ -24,7 +24,7 @@ class _Unknown(Exception):
     """A size depends on the data."""
 
 
-def _is_plain(value: Any) -> bool:
+def is_plain(value: Any) -> bool:
     if not isinstance(value, torch.Tensor) or value.layout is not torch.strided or value.is_nested:
         return False
     return not (value.is_conj() or value.is_neg() or value.is_quantized)
@@ -51,7 +51,7 @@ class _Importer:
 
     def find_symbols(self, place: int, value: Any) -> None:
         shown = [(value, "", 0)]
-        if _is_plain(value):
+        if is_plain(value):
             shown = [(each, "size", axis) for axis, each in enumerate(value.shape)]
             shown += [(each, "stride", axis) for axis, each in enumerate(value.stride())]
         for number, method, axis in shown:
@@ -84,7 +84,7 @@ class _Importer:
             return (
                 forms if all(form or each is None for form, each in zip(forms, value, strict=True)) else None
             )
-        if not _is_plain(value):
+        if not is_plain(value):
             return None
         try:
             shape, strides = (tuple(map(self.number, each)) for each in (value.shape, value.stride()))

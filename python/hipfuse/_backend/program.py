@@ -94,14 +94,15 @@ class Program:
             return
         name, is_read = self._names[node], node in self._read
         is_doubted = is_read and node.kind is Kind.CALL and not support.is_library_call(node)
-        if not node.form.shape and not is_doubted:
-            return
         shape, strides = self._text(node.form.shape), self._text(node.form.strides)
-        differs, dtype = f"{name}.stride() != {strides}", self._text(node.form.dtype if is_read else None)
-        if not is_read:
-            differs = f"{name} is not None and {differs}"
-        elif is_doubted:
-            differs += f" or {name}.shape != {shape} or {name}.dtype is not {dtype}"
+        dtype = self._text(node.form.dtype if is_read else None)
+        faults = [f"{name}.stride() != {strides}"] if node.form.shape else []
+        faults += [f"{name}.shape != {shape}"] if is_doubted else []
+        if is_doubted or (is_read and node.op == "input"):  # a hook may have narrowed what was saved
+            faults.append(f"{name}.dtype is not {dtype}")
+        if not faults:
+            return
+        differs = " or ".join(faults) if is_read else f"{name} is not None and {faults[0]}"
         self._lines.append(f"if {differs}: {name} = conformed({name}, {shape}, {strides}, {dtype})")
 
     def _call(self, node: Node) -> None:
