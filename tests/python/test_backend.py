@@ -295,6 +295,21 @@ def test_an_unused_output_may_be_of_any_kind(other):
     torch.testing.assert_close(torch.autograd.grad(loss, x)[0], x.cos())
 
 
+def _reads_then_moves(x, state):
+    result = x * state.exp() + x * state.t()[1:].clone().sum(0) * (state * 2)
+    state.add_(1)
+    return result
+
+
+@pytest.mark.parametrize("tracked", [False, True])
+def test_a_gradient_uses_what_an_input_held_before_it_was_written_to(tracked):
+    def gradient(run):
+        x = torch.linspace(0, 1, 9, device=DEVICE).view(3, 3).requires_grad_()
+        return torch.autograd.grad(run(x, x * 2 if tracked else x.detach() * 2).sum(), x)
+
+    torch.testing.assert_close(gradient(compiled_by_us(_reads_then_moves)), gradient(_reads_then_moves))
+
+
 def test_a_hook_may_narrow_what_is_saved():
     x, run = torch.arange(8.0, device=DEVICE, requires_grad=True), compiled_by_us(lambda x: (x * x).sum())
     run(x)

@@ -7,6 +7,7 @@ from unittest import mock
 
 import torch
 from torch._functorch import partitioners
+from torch.utils.checkpoint import CheckpointPolicy
 
 from hipfuse._backend import layouts, pools, support
 from hipfuse._backend.editing import insert, is_call, is_lowered, replace, value_of, without_aliases
@@ -80,6 +81,22 @@ def _without_unread_statistics(graph: Any) -> None:
             backward.args = (*backward.args[:5], *backward.args[3:5], *backward.args[7:])
 
 
+def _save_what_old_contents_gave(graph: Any) -> None:
+    """The partitioner would recompute it from an input that the forward pass has since written to."""
+    # An input that needs a gradient is written to after the graph, which shows only a plain copy of it.
+    for copy in graph.find_nodes(op="call_function", target=aten.clone.default):
+        if copy.args[0].op == "placeholder" and not copy.kwargs:
+            copy.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+    pending = [node.args[0] for node in graph.find_nodes(op="call_function", target=aten.copy_.default)]
+    while pending:
+        for user in (source := pending.pop()).users:
+            is_view = getattr(user.target, "is_view", False) or is_call(user, "_unsafe_view")
+            if (is_view or user.target is operator.getitem) and user.args[0] is source:
+                pending.append(user)
+            elif user.op == "call_function" and not is_call(user, "copy_", "sym_size", "sym_stride"):
+                user.meta["recompute"] = CheckpointPolicy.MUST_SAVE
+
+
 def _operation_types(graph: Any) -> Any:
     """The partitioner's lists describe Inductor's kernels. These describe ours."""
     theirs = partitioners.get_default_op_list()
@@ -104,6 +121,7 @@ def partition(module: Any, inputs: Any, **options: Any) -> Any:
     pools.compact(graph)
     graph.eliminate_dead_code()
     layouts.prefer_channels_last(graph)
+    _save_what_old_contents_gave(graph)
     types = _operation_types(graph)
     with mock.patch.object(partitioners, "get_default_op_list", lambda: types):
         return partitioners.min_cut_rematerialization_partition(module, inputs, **options)
