@@ -9,6 +9,7 @@ from torch_support import DEVICE, torch
 
 from hipfuse._backend import backend, compiled, uses  # isort: skip
 from hipfuse._backend.ir import Node
+from torch.utils import _pytree as pytree
 
 if "hipfuse" not in importlib.metadata.entry_points(group="torch_dynamo_backends").names:
     torch._dynamo.register_backend(backend, "hipfuse")  # a build folder has no entry point
@@ -49,12 +50,32 @@ def planning():
         yield plans
 
 
+def widened(tree):
+    return pytree.tree_map_only(torch.Tensor, lambda x: x.double() if x.is_floating_point() else x, tree)
+
+
 def distance(got, want):
     return ((got.double() - want.double()).norm() / want.double().norm().clamp_min(1e-12)).item()
 
 
+def _has_no_effect(name, model, loss_of):
+    """Whether float64 finds the parameter's gradient to be zero, as that of a bias before a batch norm is."""
+    wide = copy.deepcopy(model).double()
+    wide.zero_grad()
+
+    def run(*args, **kwargs):
+        args, kwargs = widened((args, kwargs))
+        return wide(*args, **kwargs)
+
+    loss_of(run).backward()
+    return wide.get_parameter(name).grad.norm() <= 1e-6 * model.get_parameter(name).grad.norm()
+
+
 def assert_trains_alike(model, loss_of, tolerance=1e-4, **options):
-    """One step of two copies gives the same loss, gradients and buffers."""
+    """One step of two copies gives the same loss, gradients and buffers.
+
+    Where a gradient is exactly zero, eager's is only rounding error, and ours may be any that is no larger.
+    """
     twin = copy.deepcopy(model.to(DEVICE))
     want, got = loss_of(model), loss_of(compiled_by_us(twin, **options))
     want.backward()
@@ -64,6 +85,8 @@ def assert_trains_alike(model, loss_of, tolerance=1e-4, **options):
     for (name, theirs), ours in zip(model.named_parameters(), twin.parameters(), strict=True):
         assert (ours.grad is None) == (theirs.grad is None), name
         if theirs.grad is not None:
-            assert (ours.grad - theirs.grad).norm() <= tolerance * max(theirs.grad.norm(), floor), name
+            is_close = (ours.grad - theirs.grad).norm() <= tolerance * max(theirs.grad.norm(), floor)
+            is_smaller = ours.grad.norm() <= theirs.grad.norm()
+            assert is_close or (is_smaller and _has_no_effect(name, model, loss_of)), name
     for (name, theirs), ours in zip(model.named_buffers(), twin.buffers(), strict=True):
         assert distance(ours, theirs) <= tolerance, name

@@ -4,6 +4,10 @@
 
 It reports each difference in values, types, strides or gradients, and the share of operations that ran
 with no call of ATen. DEVICE names the device. PyTorch's samples need the package expecttest.
+
+Two rules cover samples where eager is no standard. Floats that differ from eager's pass if, taken together,
+they are no further than eager's from the result in float64. Integer divisors of zero, whose result is
+undefined, are replaced by one.
 """
 
 import argparse
@@ -15,7 +19,7 @@ import sys
 import warnings
 from typing import NamedTuple
 
-from backend_support import backend, planning
+from backend_support import backend, planning, widened
 from torch_support import DEVICE, memory_order, torch
 
 from torch._dynamo.backends.debugging import aot_eager  # isort: skip
@@ -41,6 +45,7 @@ _NAMES = {
 # Their values are random or unset, so only their forms are compared.
 _UNSET = """rand bernoulli multinomial normal uniform cauchy exponential geometric dropout rrelu empty resize
     fractional_max_pool _lowrank attention"""
+_DIVISIONS = "remainder fmod floor_divide div.floor_rounding div.trunc_rounding __rmod__"
 _TOLERANCES = {torch.float64: 1e-7, torch.complex128: 1e-7, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 
 
@@ -83,16 +88,34 @@ def _through(compiler, function, *tensors):
     return compiler(torch.fx.GraphModule({}, graph), tensors)(*tensors)
 
 
+def _is_as_accurate(ours, theirs, bound, function, tensors, differentiates, at):
+    """Whether the elements of result `at` that differ from eager's are at least as near to float64's."""
+    if (ours.shape, ours.dtype) != (theirs.shape, theirs.dtype):
+        return False
+    try:
+        exact = pytree.tree_leaves(_results(function, widened(tensors), differentiates))[at]
+        apart = ~torch.isclose(ours, theirs, rtol=bound, atol=bound, equal_nan=True)
+        our_error, their_error = ((each - exact)[apart].norm() for each in (ours, theirs))
+    except RuntimeError:  # PyTorch cannot do this in float64
+        return False
+    return bool(apart.any() and our_error <= their_error and their_error.isfinite())
+
+
 def _difference(compiler, function, tensors, differentiates, want, dtype, is_unset):
     try:
         got = _results(functools.partial(_through, compiler, function), tensors, differentiates)
         tolerance = _TOLERANCES.get(dtype, 2e-4)
-        for ours, theirs in zip(pytree.tree_leaves(got), pytree.tree_leaves(want), strict=True):
+        pairs = zip(pytree.tree_leaves(got), pytree.tree_leaves(want), strict=True)
+        for at, (ours, theirs) in enumerate(pairs):
             if is_unset:
                 assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
             elif isinstance(theirs, torch.Tensor) and (theirs.is_floating_point() or theirs.is_complex()):
                 bound = max(tolerance, _TOLERANCES.get(theirs.dtype, 2e-4))
-                torch.testing.assert_close(ours, theirs, rtol=bound, atol=bound, equal_nan=True)
+                try:
+                    torch.testing.assert_close(ours, theirs, rtol=bound, atol=bound, equal_nan=True)
+                except AssertionError:
+                    if not _is_as_accurate(ours, theirs, bound, function, tensors, differentiates, at):
+                        raise
             else:
                 torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
         for ours, theirs in zip(got[0], want[0], strict=True):
@@ -105,6 +128,10 @@ def _difference(compiler, function, tensors, differentiates, want, dtype, is_uns
 
 def _try_sample(op, sample, dtype):
     """Gives a fault, and the calls of ATen. None if PyTorch cannot run or trace the sample as eager does."""
+    if op.full_name in _DIVISIONS.split():
+        divisor = sample.input if op.name == "__rmod__" else sample.args[0]
+        if isinstance(divisor, torch.Tensor) and not divisor.is_floating_point():
+            divisor.masked_fill_(divisor == 0, 1)
     items, tree = pytree.tree_flatten((sample.input, sample.args, sample.kwargs))
     tensors = [each for each in items if isinstance(each, torch.Tensor)]
 

@@ -119,6 +119,7 @@ def test_each_operation_rounds_as_in_eager():
 
     x, y = randn(300, dtype=torch.bfloat16), randn(300, dtype=torch.bfloat16)
     assert torch.equal(compiled_by_us(chain)(x, y), chain(x, y))
+    assert torch.equal(compiled_by_us(lambda x, y: x.ldexp(y))(x, y), x.ldexp(y))
 
 
 def test_what_we_lack_stays_in_aten_and_is_logged(plans, caplog):

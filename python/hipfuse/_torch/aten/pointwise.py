@@ -162,7 +162,7 @@ def ldexp(x: Array, other: Array) -> Term:
     if not other.dtype.is_inexact:
         return ops.ldexp(inexact(x), other.term)
     a, b = promoted(x, other)
-    return a * ops.exp2(b)
+    return a * ops.rounded(ops.exp2(b))  # ATen stores the power
 
 
 @lowers("round special_round", POINTWISE)
