@@ -27,12 +27,17 @@ Specialization specialize_declared(const GraphSpec& graph, const Target& target,
 Program describe_program(const GraphSpec& graph, const Specialization& specialization,
                          std::span<const std::int64_t> values) {
     ShapedProgram shaped = program_at(specialization, values);
-    std::vector<KernelReport> reports = report_kernels(graph, *specialization.fused, specialization.bound);
+    const std::vector<KernelReport> reports =
+        report_kernels(graph, *specialization.fused, specialization.bound);
     Program program{.workspace_bytes = shaped.workspace_bytes};
-    for (std::size_t id = 0; id < reports.size(); ++id) {
+    for (std::size_t id = 0; id < shaped.kernels.size(); ++id) {
         ShapedKernel& kernel = shaped.kernels[id];
+        const SharedLaunch& launch = specialization.launches[id];
+        const auto own = std::span(reports).subspan(launch.first, launch.count);
         program.kernels.push_back(
-            {*kernel.source, std::move(kernel.arguments), kernel.launch, std::move(reports[id])});
+            {*kernel.source, std::move(kernel.arguments), kernel.launch,
+             own.size() == 1 ? own[0] : report_joint(own, std::ranges::max(launch.bodies) + 1),
+             std::move(kernel.parts)});
     }
     return program;
 }
@@ -144,8 +149,8 @@ std::vector<std::shared_ptr<const KernelSource>> ShapeCompiler::sources_for(
     std::vector<std::shared_ptr<const KernelSource>> sources;
     for (const Shapes& shapes : state_->classifier.members(varying)) {
         const State::Shared own = state_->find(state_->classifier.classify(shapes));
-        for (const auto& source : own->sources) {
-            if (std::ranges::count(sources, source) == 0) sources.push_back(source);
+        for (const SharedLaunch& launch : own->launches) {
+            if (std::ranges::count(sources, launch.source) == 0) sources.push_back(launch.source);
         }
     }
     return sources;

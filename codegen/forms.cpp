@@ -27,9 +27,10 @@ std::string print_forms(const GraphSpec& graph, const Target& target, const Comp
     add("groups", print_groups(fused.graph, fused.groups));
 
     Layouts layouts = declared_layouts(graph);
+    const std::vector<BoundKernel> all = bind_kernels(fused, target, layouts);
     for (std::size_t id = 0; id < fused.kernels.size(); ++id) {
         const Kernel& kernel = fused.kernels[id];
-        const BoundKernel bound = bind_kernel(kernel, target, layouts);
+        const BoundKernel& bound = all[id];
         add(fmt::format("kernel {}", id), print_kernel(kernel));
         add(fmt::format("geometry {}", id), print_geometry(bound.geometry));
         add(fmt::format("variant {}", id), print_variant(bound.instance.variant));

@@ -17,6 +17,7 @@ struct ParameterSlot {
     int offset = 0;
     int size = 0;
     bool is_pointer = false;
+    bool continues = false;  // it is a later field of one parameter, a table
 };
 
 /// On a GPU `entry` is a kernel with one parameter per slot. On a CPU it is
@@ -37,6 +38,16 @@ struct LaunchShape {
     std::int64_t work = 0;  // rough count of scalar operations, which tells a CPU whether threads will pay
 };
 
+/// One of several kernels that share a launch, and how to launch it alone.
+struct Part {
+    int body = 0;
+    std::int64_t first_group = 0;  // among those of its body
+    std::int64_t groups = 0;
+};
+
+/// The weave of a body that takes every group.
+inline constexpr std::uint64_t whole_weave = std::uint64_t{1} << 32;
+
 /// Whether an output may be exactly one of the inputs that its kernel reads.
 enum class InPlace : std::uint8_t {
     never,
@@ -53,6 +64,7 @@ struct Argument {
         runtime_scalar,  // the host bytes of tensors[tensor], extended with zeros
         first_group,     // where this launch starts, when the groups exceed one launch's limit; else 0
         store_mask,      // a bit for each shape of outputs to write; `value` has them all
+        weave,           // the share, of whole_weave, that the next body takes of the groups that are left
         status,          // the address of a 32-bit word that gets a fault's code, and is otherwise untouched
         fault_code,      // not 0; `value` is 1 more than the place of the node that it stands for
     };
@@ -63,6 +75,7 @@ struct Argument {
     InPlace in_place = InPlace::never;
     std::vector<int> read_elsewhere;  // inputs that it cannot replace, since a view moves their elements
     int copies = -1;                  // the input that it gets a plain copy of, which is needless in place
+    int part = 0;
 };
 
 /// A kernel as `explain` shows it.
@@ -91,6 +104,7 @@ struct KernelReport {
     int shared_bytes = 0;
     std::int64_t bytes_read = 0;
     std::int64_t bytes_written = 0;
+    std::vector<KernelReport> parts;  // of a shared launch, which has no axes and has all their operands
 };
 
 struct ProgramKernel {
@@ -98,6 +112,7 @@ struct ProgramKernel {
     std::vector<Argument> arguments;  // one per parameter
     LaunchShape launch;
     KernelReport report;
+    std::vector<Part> parts;  // none unless it is shared
 };
 
 struct Program {

@@ -207,11 +207,12 @@ private:
 
 }  // namespace
 
-void print_body(const Kernel& kernel, const Variant& variant, Writer& writer) {
+void print_body(const Kernel& kernel, const Variant& variant, Writer& writer, bool is_part) {
     writer.require(variant.pack > 1 ? "memory_packs.hpp" : "memory_lanes.hpp");
     writer.line("using ix = hf::u{};", variant.index_bits);
     writer.line("using sx = hf::i{};", variant.index_bits);
-    if (variant.shared_bytes() > 0) writer.line("HF_SHARED(shared, {});", variant.shared_bytes());
+    if (variant.numbers > 0) writer.require("quotient.hpp");
+    if (variant.shared_bytes() > 0 && !is_part) writer.line("HF_SHARED(shared, {});", variant.shared_bytes());
     if (variant.cluster > 1) {
         writer.require("cluster.hpp");
         writer.line("const auto mailboxes = hf::shared_at<hf::u64>(shared, {});",
@@ -223,7 +224,7 @@ void print_body(const Kernel& kernel, const Variant& variant, Writer& writer) {
     const bool takes_ticket = variant.chain_levels > 0;
     if (takes_ticket && variant.launches_early) writer.line("hf::wait_for_predecessor();");
     if (takes_ticket) print_ticket(kernel, variant, writer);
-    Tile tile(writer, math, variant);
+    Tile tile(writer, math, variant, is_part ? "own_group" : "HF_GROUP");
     if (!takes_ticket && variant.launches_early) writer.line("hf::wait_for_predecessor();");
     const Context context{kernel, variant, writer, math, tile};
     BodyPrinter(context).print();

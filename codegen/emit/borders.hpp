@@ -32,10 +32,11 @@ public:
     };
     Stretch stretch(const Element& element, int width) const;
 
+    /// Whether a select takes the place of each element beyond the axis.
+    bool is_constant() const { return step_.border == PadMode::CONSTANT; }
+
     /// Whether an element beyond the axis needs no value but the one that its stretch gives.
-    bool is_served_by_stretch() const {
-        return step_.border == PadMode::WRAP || step_.border == PadMode::CONSTANT;
-    }
+    bool is_served_by_stretch() const { return step_.border == PadMode::WRAP || is_constant(); }
 
 private:
     Index fold(std::string_view by, const Index& at, const Index& limit) const;

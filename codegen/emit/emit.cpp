@@ -2,30 +2,13 @@
 
 #include <algorithm>
 
+#include "codegen/base/types.hpp"
 #include "codegen/emit/body.hpp"
-#include "codegen/emit/context.hpp"
-#include "codegen/emit/prelude.hpp"
+#include "codegen/emit/signature.hpp"
 
 namespace hipfuse {
-namespace {
 
 using Kind = Parameter::Kind;
-
-std::pair<std::string, std::string> type_and_name(const Kernel& kernel, const Parameter& parameter) {
-    std::string integer = fmt::format("hf::u{}", 8 * parameter.bytes);
-    switch (parameter.kind) {
-        case Kind::scalar: return {integer, fmt::format("s{}", parameter.index)};
-        case Kind::number: return {integer, fmt::format("n{}", parameter.index)};
-        case Kind::first_group: return {integer, "first_group"};
-        case Kind::store_mask: return {integer, "store_mask"};
-        case Kind::operand: break;
-    }
-    const Kernel::Operand& operand = kernel.operands[parameter.index];
-    return {fmt::format("{}hf::u{}*", operand.is_written ? "" : "const ", 8 * size_of(operand.type)),
-            emit::pointer_name(parameter.index)};
-}
-
-}  // namespace
 
 std::vector<Parameter> parameters_of(const Kernel& kernel, const Variant& variant) {
     std::vector<Parameter> parameters;
@@ -46,34 +29,15 @@ std::vector<Parameter> parameters_of(const Kernel& kernel, const Variant& varian
 }
 
 KernelSource emit_kernel(const Kernel& kernel, const Variant& variant) {
-    KernelSource source{.entry = fmt::format("hipfuse_{}", variant.kind)};
-    std::vector<std::string> declarations;
-    std::vector<std::string> unpacked;
+    emit::Signature signature(variant.kind);
     for (const Parameter& parameter : parameters_of(kernel, variant)) {
-        const auto [type, name] = type_and_name(kernel, parameter);
-        declarations.push_back(fmt::format("{} {}", type, name));
-        unpacked.push_back(fmt::format("HF_ARGUMENT({}, {})", type, source.argument_bytes));
-        source.parameters.push_back(
-            {source.argument_bytes, parameter.bytes, parameter.kind == Kind::operand});
-        source.argument_bytes += parameter.bytes;
+        signature.add(emit::declare(kernel, parameter));
+        signature.add_slot(parameter.bytes, parameter.kind == Kind::operand);
     }
-
     emit::Writer writer;
     writer.require("lanes.hpp");
-    if (variant.numbers > 0) writer.require("quotient.hpp");
     emit::print_body(kernel, variant, writer);
-
-    source.text = fmt::format("#define HF_PACK {}\n", variant.pack);
-    if (variant.pack == 1) source.text += fmt::format("#define HF_WAVE {}\n", variant.wave);
-    const bool is_for_amd = variant.backend == Backend::hip;
-    if (is_for_amd) source.text += emit::amd_macros(variant.amd, variant.fp8);
-    source.text += emit::prelude_text(writer.headers(), is_for_amd);
-    source.text += fmt::format(
-        "\nHF_KERNEL({}) {}void {}(\n    {} HF_GROUP_PARAMETER) {{\n{}}}\nHF_HOST_ENTRY({}, {})\n",
-        variant.lanes, variant.cluster > 1 ? fmt::format("HF_CLUSTER({}) ", variant.cluster) : "",
-        source.entry, fmt::join(declarations, ",\n    "), writer.text(), source.entry,
-        fmt::join(unpacked, ", "));
-    return source;
+    return std::move(signature).finish(variant, variant.lanes, "", writer);
 }
 
 }  // namespace hipfuse

@@ -236,7 +236,9 @@ void Loads::start_direct(int operand) {
     const Access& access = context_.variant.accesses[operand];
     for (const Element& element : context_.tile.elements(access.varies)) {
         if (access.padded_row.index >= 0) {
-            padded_value(operand, element);
+            padded_value(operand, element, true);
+        } else if (access.strip.exists()) {
+            strip_bits(operand, element);
         } else if (context_.has_packs()) {
             pack_bits(operand, element);
         } else if (access.chunk.run >= 0) {
@@ -287,6 +289,7 @@ std::string Loads::value(int operand, const Element& element) {
     const Access& access = context_.variant.accesses[operand];
     const std::string codec = context_.codec(context_.kernel.operands[operand].type);
     if (access.padded_row.index >= 0) return padded_value(operand, element);
+    if (access.strip.exists()) return strip_value(operand, element);
     std::string source;
     if (access.staging >= 0 || access.has_slab()) {
         start({operand});

@@ -45,7 +45,11 @@ private:
     void start_direct(int operand);
     std::string chunk_value(int operand, const Element& element);
     std::string decoded(int operand, const std::string& words, int place);
-    std::string padded_value(int operand, const Element& element);
+    std::string read_strip(const std::string& base, int length, const Index& start, const Number& limit);
+    std::string in_step(const std::string& strip);
+    std::string strip_bits(int operand, Element element);
+    std::string strip_value(int operand, const Element& element);
+    std::string padded_value(int operand, const Element& element, bool only_starts = false);
     std::string pack_bits(int operand, const Element& element);
     struct Extent {
         std::string address;

@@ -4,9 +4,9 @@
 
 namespace hipfuse::emit {
 
-std::string Loads::padded_value(int operand, const Element& element) {
+std::string Loads::padded_value(int operand, const Element& element, bool only_starts) {
     const Access& access = context_.variant.accesses[operand];
-    const auto [index, width] = access.padded_row;
+    const auto [index, width, is_strip] = access.padded_row;
     const Kernel::Operand& own = context_.kernel.operands[operand];
     const Border border(context_, own.indices[index]);
     const std::string codec = context_.codec(own.type);
@@ -30,12 +30,21 @@ std::string Loads::padded_value(int operand, const Element& element) {
                           math.signed_text(border.length()));
     }
 
-    const Border::Stretch stretch = border.stretch(element, width);
-    const std::string aligned = writer.let("hf::is_aligned<{}>({})", width, context_.address(operand, 0));
-    const std::string words = writer.let("hf::load<{}>({}, {}, {})", width,
-                                         context_.address(operand, row + stretch.start), aligned, is_live);
-    std::string inside = decoded(operand, words, stretch.place);
-    const Condition is_inside = border.is_served_by_stretch() ? Condition(always) : border.is_inside(element);
+    std::string words;
+    int place = element[0] - first[0];
+    if (is_strip) {
+        words = read_strip(context_.address(operand, 0), width, row + border.raw(first), access.span);
+    } else {
+        const Border::Stretch stretch = border.stretch(element, width);
+        const std::string aligned = writer.let("hf::is_aligned<{}>({})", width, context_.address(operand, 0));
+        words = writer.let("hf::load<{}>({}, {}, {})", width, context_.address(operand, row + stretch.start),
+                           aligned, is_live);
+        place = stretch.place;
+    }
+    if (only_starts && is_strip) return words;
+    std::string inside = decoded(operand, is_strip ? in_step(words) : words, place);
+    const bool is_served = is_strip ? border.is_constant() : border.is_served_by_stretch();
+    const Condition is_inside = is_served ? Condition(always) : border.is_inside(element);
     if (is_inside == always) return inside;
     const std::string address = context_.address(operand, row + border.folded(element));
     const std::string beyond = writer.let("hf::load_one({}, {} && !{})", address, is_live, is_inside);

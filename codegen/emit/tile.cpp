@@ -11,7 +11,7 @@ Element restricted(Element element, RunMask runs) {
     return element;
 }
 
-Tile::Tile(Writer& writer, IndexMath& math, const Variant& variant)
+Tile::Tile(Writer& writer, IndexMath& math, const Variant& variant, std::string_view group)
     : writer_(writer), math_(math), variant_(variant) {
     Bound groups = 1;
     for (const Variant::Run& run : variant.runs) {
@@ -21,7 +21,7 @@ Tile::Tile(Writer& writer, IndexMath& math, const Variant& variant)
     }
     if (variant.lanes > 1) writer.line("const ix lane = hf::lane_id();");
     if (groups > 1 && variant.chain_levels == 0)
-        writer.line("const ix group = HF_GROUP{};", variant.has_first_group ? " + first_group" : "");
+        writer.line("const ix group = {}{};", group, variant.has_first_group ? " + first_group" : "");
     spread_lanes(first_axes(runs_.size()));
 
     group_ = IndexMath::variable("group", 0, groups - 1);

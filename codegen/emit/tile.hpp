@@ -18,7 +18,7 @@ Element restricted(Element element, RunMask runs);
 class Tile {
 public:
     /// Prints the lane's and the group's coordinates. A group of a chain has its number already.
-    Tile(Writer& writer, IndexMath& math, const Variant& variant);
+    Tile(Writer& writer, IndexMath& math, const Variant& variant, std::string_view group);
 
     /// The same tile, with the lanes spread over it in a staging's order.
     Tile staged(const Staging& staging) const;

@@ -157,6 +157,7 @@ std::string print_operation(const Context& context, const ir::Instruction& own,
             if (own.mode == PointwiseMode::WRAP)
                 return writer.let("{}::wrap({})", context.codec(own.type), arguments);
             writer.require(find_mode(own.mode)->header);
+            if (own.is_rough) return writer.let("hf::math::rough_exp({})", arguments);
             return writer.let("hf::op::{}({})", find_mode(own.mode)->name, arguments);
         default: throw std::logic_error("a reduction's result is used before its sweep has ended");
     }

@@ -14,6 +14,7 @@ constexpr int max_pointers_with_strides = 32;  // whose sizes may be arguments t
 constexpr int max_scalars = 256;
 constexpr int max_cost = 4096;
 constexpr int max_values = 1024;
+constexpr int longest_number = 16;  // the values behind one that each kernel computes for itself
 
 /// Counts what a stretch of consecutive values would ask of a kernel.
 class Budget {
@@ -52,7 +53,7 @@ public:
                     --pointers_;
             } else if (std::exchange(seen_in_[operand], attempt_) != attempt_) {
                 const bool in_memory = graph_.values[operand].op == ir::Op::load || !is_leaf(graph_, operand);
-                ++(in_memory ? pointers_ : scalars_);
+                (in_memory ? pointers_ : scalars_) += std::max(leaves_of_number(graph_, operand), 1);
             }
         }
     }
@@ -93,10 +94,17 @@ std::vector<double> costs_of_cuts(const ir::Graph& graph, const std::vector<int>
 
 }  // namespace
 
-bool is_leaf(const ir::Graph& graph, int value) {
-    const ir::Value& own = graph.values[value];
-    return own.operands.empty() ||
-           (own.op == ir::Op::convert && graph.values[own.operands[0]].op == ir::Op::scalar);
+int leaves_of_number(const ir::Graph& graph, int value) {
+    int leaves = 0;
+    std::vector<int> work{value};
+    for (int steps = 0; !work.empty(); ++steps) {
+        const ir::Value& own = graph.values[work.back()];
+        work.pop_back();
+        if (own.shape != 0 || own.is_reduction() || steps == longest_number) return 0;
+        leaves += own.operands.empty() ? 1 : 0;
+        work.insert(work.end(), own.operands.begin(), own.operands.end());
+    }
+    return leaves;
 }
 
 std::vector<int> find_chunks(const ir::Graph& graph, bool has_runtime_sizes) {

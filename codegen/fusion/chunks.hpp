@@ -6,8 +6,8 @@
 
 namespace hipfuse {
 
-/// Whether any kernel can have this value for next to nothing: a load, an index or a scalar.
-bool is_leaf(const ir::Graph& graph, int value);
+/// The leaves behind a single number that is so quickly computed that no kernel stores it; else 0.
+int leaves_of_number(const ir::Graph& graph, int value);
 
 /// Parts the values into stretches that each fit a kernel's limits on size and arguments, and gives the first
 /// of each. A stretch ends where least would go through memory, which is between kernels wherever it can be.

@@ -70,6 +70,17 @@ std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spe
     return by_value;
 }
 
+/// By value, whether it is in a kernel that takes its rows from memory in each of several sweeps.
+std::vector<bool> find_rereading(const FusedGraph& fused, const Target& target, Layouts layouts) {
+    std::vector<bool> by_value(fused.graph.values.size());
+    for (std::size_t id = 0; id < fused.kernels.size(); ++id) {
+        const Geometry geometry = bind_geometry(fused.kernels[id], layouts);
+        if (!reads_rows_again({geometry, traits_of(fused.kernels[id]), target})) continue;
+        for (const int value : fused.groups[id].computed) by_value[value] = true;
+    }
+    return by_value;
+}
+
 /// The words of the board that each scan needs, by value, if its groups should form a chain.
 std::map<int, std::int64_t> choose_boards(const FusedGraph& fused, const Target& target, Layouts layouts) {
     std::map<int, std::int64_t> by_value;
@@ -146,21 +157,18 @@ FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const Compile
         if (volume(tensor.dims) <= most_elements) continue;
         fail(ErrorCode::GRAPH_NOT_SUPPORTED, "{} has more than 2^62 elements", describe(tensor));
     }
-    FusedGraph fused{values_of(spec, options, basis)};
+    FusedGraph fused{.graph = values_of(spec, options, basis), .is_fused = options.fuse};
     const auto form_kernels = [&] {
         fused.groups = partition(fused.graph, spec, options.fuse);
         fused.kernels = lower_groups(fused.graph, spec, fused.groups);
     };
     form_kernels();
-    if (!basis.may_split) return fused;
-    auto splits = choose_splits(fused, spec, target, basis.layouts);
-    // With no clusters, AMD's cards split rows that are short enough for the launches to matter.
-    if (target.backend == Backend::hip && options.fuse && !spec.is_batch_invariant &&
-        merge_rounds(fused.graph, [&](int value) { return splits.contains(value); })) {
-        form_kernels();
-        splits = choose_splits(fused, spec, target, basis.layouts);
+    if (options.fuse && !spec.is_batch_invariant) {
+        const std::vector<bool> is_rereading = find_rereading(fused, target, basis.layouts);
+        if (merge_rounds(fused.graph, [&](int value) { return is_rereading[value]; })) form_kernels();
     }
-    if (!splits.empty()) {
+    if (!basis.may_split) return fused;
+    if (const auto splits = choose_splits(fused, spec, target, basis.layouts); !splits.empty()) {
         apply_splits(fused.graph, splits);
         form_kernels();
     }

@@ -13,6 +13,7 @@ struct FusedGraph {
     ir::Graph graph;
     std::vector<Group> groups;    // in launch order
     std::vector<Kernel> kernels;  // one per group
+    bool is_fused = true;         // else each node has kernels and launches of its own
 };
 
 /// What the cuts are chosen for.

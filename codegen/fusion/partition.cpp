@@ -15,11 +15,13 @@ class Partitioner {
 public:
     Partitioner(ir::Graph& graph, const GraphSpec& spec, bool fuse)
         : graph_(graph),
+          fuses_(fuse),
           stages_(assign_stages(graph, spec, fuse)),
           first_wanted_(graph.values.size(), INT32_MAX),
           stored_in_(graph.values.size(), INT32_MAX) {}
 
     std::vector<Group> run() && {
+        for (const Place& place : stages_.places) last_stage_ = std::max(last_stage_, place.stage);
         std::vector<int> checks;
         for (int id = 0; id < std::ssize(graph_.outputs); ++id) {
             const ir::Spill* spill = graph_.find_spill(graph_.outputs[id].tensor);
@@ -55,6 +57,13 @@ private:
         std::string_view reason;
     };
 
+    /// Whether an output follows quickly from single numbers, and belongs to none of a crowd's components.
+    bool is_shared_number(const ir::Output& output) const {
+        return fuses_ && output.window < 0 && !output.is_base && !stages_.components.is_owned[output.value] &&
+               leaves_of_number(graph_, output.value) > 0 &&
+               graph_.values[output.value].op != ir::Op::scatter;
+    }
+
     void request_output(int id) {
         const ir::Output& output = graph_.outputs[id];
         const Place& place = stages_.places[output.value];
@@ -65,6 +74,10 @@ private:
             request.space = {};
             request.reason =
                 "an output spreads a reduction's result over a shape that its kernel does not cover";
+        }
+        if (stages_.components.is_crowd && output.shape == 0 && is_shared_number(output)) {
+            stage = last_stage_ + 2;
+            request.reason = "it may replace a number that many kernels read";
         }
         requests_[stage].push_back(request);
         first_wanted_[output.value] = std::min(first_wanted_[output.value], stage);
@@ -98,14 +111,15 @@ private:
         std::vector<Group> groups;
         std::vector<Space> spaces;
         for (const Request& request : requests) {
-            const int component = stages_.components[request.root.value];
+            const int component = stages_.components.labels[request.root.value];
             std::size_t host = 0;
             for (; host < groups.size(); ++host) {
                 const Group& group = groups[host];
                 if (request.space.exists()) {
                     if (spaces[host] == request.space) break;
                 } else if (std::ssize(group.roots) < max_roots) {
-                    if (group.domain == request.shape && !spaces[host].exists()) break;
+                    const bool may_mix = !stages_.components.is_crowd || request.shape == 0;
+                    if (may_mix && group.domain == request.shape && !spaces[host].exists()) break;
                     if (group.component == component &&
                         ir::fits(graph_.shape(request.shape), graph_.shape(group.domain)))
                         break;
@@ -135,38 +149,52 @@ private:
                size_of(graph_.values[value].type);
     }
 
-    /// The bytes that computing a value again would read.
-    double bytes_behind(int value) const {
-        double bytes = 0;
-        std::set<int> seen{value};
-        for (std::vector<int> work{value}; !work.empty();) {
+    /// The values in memory that computing these again would read.
+    std::set<int> sources_of(std::vector<int> work, int chunk) const {
+        std::set<int> sources;
+        for (std::set<int> seen(work.begin(), work.end()); !work.empty();) {
             const int id = work.back();
             work.pop_back();
             const ir::Value& own = graph_.values[id];
-            if (own.op == ir::Op::load || own.is_reduction() ||
-                stages_.places[id].chunk != stages_.places[value].chunk) {
-                bytes += bytes_of(id);
+            if (own.op == ir::Op::load || own.is_reduction() || stages_.places[id].chunk != chunk) {
+                sources.insert(id);
                 continue;
             }
             for (const int operand : own.operands) {
                 if (seen.insert(operand).second) work.push_back(operand);
             }
         }
+        return sources;
+    }
+
+    double bytes_of(const std::set<int>& values) const {
+        double bytes = 0;
+        for (const int value : values) bytes += bytes_of(value);
         return bytes;
     }
 
     /// Whether a group takes a value from memory rather than computing it. The lesser traffic decides.
-    bool reloads(const Group& group, int chunk, int value) const {
+    /// `waiting` are the other values that it still needs.
+    bool reloads(const Group& group, int chunk, int value,
+                 const std::set<int, std::greater<>>& waiting) const {
         const Place& place = stages_.places[value];
         if (is_leaf(graph_, value) || place.stage == group.stage) return false;
-        if (place.chunk != chunk || graph_.values[value].is_reduction()) return true;
+        if (place.chunk != chunk) return !fuses_ || leaves_of_number(graph_, value) == 0;
+        if (graph_.values[value].is_reduction()) return true;
         if (place.space.exists() && graph_.values[value].shape != group.domain &&
             (ir::varying_axes(graph_.shape_of(value)) & place.space.row_axes) == 0) {
             return true;  // worked out once per row there, but once per element here
         }
         const bool is_stored = stored_in_[value] < group.stage;
         if (!is_stored && first_wanted_[value] != place.stage) return false;  // no earlier kernel computes it
-        return (is_stored ? bytes_of(value) : 2 * bytes_of(value) + least_saving) < bytes_behind(value);
+        const double through_memory = is_stored ? bytes_of(value) : 2 * bytes_of(value) + least_saving;
+        std::set<int> sources = sources_of({value}, chunk);
+        if (through_memory >= bytes_of(sources)) return false;
+        if (is_stored) return true;
+        // What the group reads anyway comes free.
+        for (const int source : sources_of({waiting.begin(), waiting.end()}, chunk)) sources.erase(source);
+        for (const int other : group.computed) sources.erase(other);
+        return through_memory < bytes_of(sources);
     }
 
     void collect(Group& group) {
@@ -178,7 +206,7 @@ private:
         }
         while (!work.empty()) {
             const int value = work.extract(work.begin()).value();
-            if (reloads(group, chunk, value)) {
+            if (reloads(group, chunk, value, work)) {
                 if (stored_in_[value] >= group.stage) request_workspace(value);
                 group.reloaded.push_back(value);
             } else {
@@ -187,13 +215,34 @@ private:
             }
         }
         std::ranges::reverse(group.computed);
+        if (stages_.components.is_crowd) order_by_use(group);
+    }
+
+    /// Like parts of a crowd then have one text, whichever of them first needed the numbers that they share.
+    void order_by_use(Group& group) const {
+        std::set<int> waiting(group.computed.begin(), group.computed.end());
+        group.computed.clear();
+        const auto is_waiting = [&](int value) { return waiting.contains(value); };
+        for (const Group::Root& root : group.roots) {
+            for (std::vector<int> path(is_waiting(root.value) ? 1 : 0, root.value); !path.empty();) {
+                const std::vector<int>& operands = graph_.values[path.back()].operands;
+                if (const auto next = std::ranges::find_if(operands, is_waiting); next != operands.end()) {
+                    path.push_back(*next);
+                    continue;
+                }
+                waiting.erase(group.computed.emplace_back(path.back()));
+                path.pop_back();
+            }
+        }
     }
 
     static constexpr double least_saving = 1024;  // bytes, for a value to be worth a place in the workspace
     static constexpr int max_roots = 96;          // many outputs of one value escape the budget of a chunk
 
     const ir::Graph& graph_;
+    bool fuses_;
     Stages stages_;
+    int last_stage_ = 0;
     std::vector<int> first_wanted_;  // the first stage that needs a value
     std::vector<int> stored_in_;     // the first stage that writes it to memory
     std::map<int, std::vector<Request>> requests_;

@@ -6,8 +6,9 @@
 
 namespace hipfuse {
 
-/// Each round of a split reduction costs two launches and a pass over memory. The sum of exp(x - max x) need
-/// not wait for the maximum, since the reducer of LOGSUMEXP keeps both. Says whether the graph changed.
-bool merge_rounds(ir::Graph& graph, const std::function<bool(int value)>& is_split);
+/// Each round of reductions over a row that is not on chip costs a pass over memory. Two kinds of sum need
+/// not wait for the round before them, since a reducer keeps all that they need: that of exp(x - max x), and
+/// those of x less its mean and of the square. Says whether the graph changed.
+bool merge_rounds(ir::Graph& graph, const std::function<bool(int value)>& reads_again);
 
 }  // namespace hipfuse

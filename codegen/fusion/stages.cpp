@@ -17,29 +17,6 @@ namespace {
 constexpr std::int64_t most_shared_points = 1 << 20;
 constexpr std::int64_t most_shared_row = 1 << 13;
 
-/// Labels the values so that those connected through anything but scalars share a label.
-std::vector<int> connected_components(const ir::Graph& graph) {
-    std::vector<int> label(graph.values.size());
-    std::iota(label.begin(), label.end(), 0);
-    const auto find = [&](int id) {
-        while (label[id] != id) id = label[id] = label[label[id]];
-        return id;
-    };
-    std::map<std::int64_t, int> first_load;  // by buffer
-    for (int id = 0; id < std::ssize(label); ++id) {
-        if (graph.values[id].op == ir::Op::load)
-            label[id] = first_load.try_emplace(graph.values[id].buffer, id).first->second;
-        for (const int operand : graph.values[id].operands) {
-            if (graph.values[operand].shape != 0 || !is_leaf(graph, operand)) label[find(id)] = find(operand);
-        }
-    }
-    std::map<std::int64_t, int> first_store;
-    for (const ir::Output& output : graph.outputs)
-        label[find(output.value)] = find(first_store.try_emplace(output.tensor, output.value).first->second);
-    for (int id = 0; id < std::ssize(label); ++id) label[id] = find(id);
-    return label;
-}
-
 /// Stages that reductions wait for, by value.
 using Delays = std::map<int, int>;
 
@@ -74,7 +51,7 @@ public:
     Stager(ir::Graph& graph, const GraphSpec& spec, Delays delays = {})
         : graph_(graph), spec_(spec), delays_(std::move(delays)) {
         stages_.reasons.emplace_back();
-        stages_.components = connected_components(graph);
+        stages_.components = ir::find_components(graph);
         for (const ir::Output& output : graph.outputs) stores_.emplace(output.tensor, output);
     }
 
@@ -199,7 +176,8 @@ private:
 
     int team_of(int id, const Space& space) {
         std::map<int, int>& places = members_[space];
-        const int place = places.try_emplace(stages_.components[id], places.size()).first->second;
+        const int place = places.try_emplace(stages_.components.labels[id], places.size()).first->second;
+        if (stages_.components.is_crowd) return place;
         const ir::Shape& domain = graph_.shape(space.domain);
         const std::int64_t row =
             graph_.most_points(ir::without(domain, ~(space.row_axes | space.split_axes)));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/fusion/chunks.hpp"
+#include "codegen/ir/components.hpp"
 
 namespace hipfuse {
 
@@ -27,8 +28,8 @@ struct Place {
 };
 
 struct Stages {
-    std::vector<Place> places;    // by value
-    std::vector<int> components;  // by value; equal for those that are connected through tensors
+    std::vector<Place> places;  // by value
+    ir::Components components;
     std::vector<std::string> reasons;
 };
 

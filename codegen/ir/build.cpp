@@ -7,6 +7,7 @@
 #include "codegen/graph/extents.hpp"
 #include "codegen/ir/formulas.hpp"
 #include "codegen/ir/indexing.hpp"
+#include "codegen/ir/nesting.hpp"
 #include "codegen/ir/order.hpp"
 #include "codegen/ir/padding.hpp"
 #include "codegen/ir/pieces.hpp"
@@ -60,6 +61,7 @@ public:
         if (make_.fuses()) table_.substituter().refine_outputs(is_live);
         checks_.place();
         keep_values(graph_, make_.fuses() ? depth_first_order(graph_) : live_values(graph_));
+        if (make_.fuses()) keep_components_together(graph_);
         return {std::move(graph_), std::move(repeated)};
     }
 
@@ -151,13 +153,30 @@ private:
         return results == volume(shape_of(node.output)) ? std::optional(std::move(rows)) : std::nullopt;
     }
 
+    /// Gives each element of a row a value of its own, if the reduction is better spelled out.
+    void unroll(const NodeSpec& node, Formulas::Stretch& stretch) {
+        if (!make_.fuses() || stretch.values.size() != 1) return;
+        const Shape domain = graph_.shape(stretch.domain);
+        const Shape result = without(domain, stretch.reduced);
+        Formulas::Stretch unrolled{graph_.intern(result)};
+        for (const Window& point :
+             nesting_.points_to_unroll(graph_, node, stretch.values[0], domain, result)) {
+            unrolled.values.push_back(
+                table_.substituter().try_apply(stretch.values[0], {domain, result, point}));
+            unrolled.places.push_back(compose(stretch.places[0], point));
+            if (unrolled.values.back() < 0) return;
+        }
+        if (!unrolled.values.empty()) stretch = std::move(unrolled);
+    }
+
     Pieces translate(const NodeSpec& node, const ReductionOp& op) {
         const int input = node.inputs[0];
         if (is_empty(input)) return whole(node.output, make_.reduction(node, op, {}));
         std::optional<Rows> rows = sort_into_rows(node, table_[input]);
         if (!rows) rows = sort_into_rows(node, {table_.spilled(input, "reduces pieces that do not line up")});
         Pieces pieces;
-        for (const auto& [region, stretches] : rows.value_or(Rows{})) {
+        for (auto& [region, stretches] : rows.value_or(Rows{})) {
+            for (Formulas::Stretch& stretch : stretches) unroll(node, stretch);
             pieces.push_back(table_.make_piece(make_.reduction(node, op, stretches),
                                                {region.first, region.second}, node.output));
         }
@@ -245,6 +264,7 @@ private:
     PieceTable table_;
     IndexChecks checks_{table_};
     Scatters scatters_{table_};
+    Nesting nesting_{spec_};
 };
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "codegen/ir/formulas.hpp"
 
 #include <bit>
+#include <cmath>
 #include <limits>
 
 #include "codegen/base/modes.hpp"
 #include "codegen/base/types.hpp"
+#include "codegen/graph/constants.hpp"
 
 namespace hipfuse::ir {
 namespace {
@@ -73,6 +75,17 @@ int Formulas::compare_with_uint64(M mode, std::span<const int> inputs, int signe
     return apply(holds_if_negative ? M::LOGICAL_OR : M::LOGICAL_AND, T::INT32, {sign_test, unsigned_test});
 }
 
+int Formulas::exact_inverse(int tensor, T type) {
+    const TensorSpec& divisor = spec_.tensors[tensor];
+    if (!divisor.is_literal || !divisor.constant || divisor.type != type ||
+        (type != T::FLOAT && type != T::DOUBLE))
+        return -1;
+    const auto number = static_cast<double>(value_of(converted(*divisor.constant, type)));
+    int exponent = 0;
+    if (std::abs(std::frexp(number, &exponent)) != 0.5 || std::abs(exponent) > 120) return -1;
+    return constant({T::DOUBLE, std::bit_cast<std::uint64_t>(1 / number)}, type, true);
+}
+
 int Formulas::pointwise(const NodeSpec& node, const PointwiseOp& op, std::span<const int> inputs) {
     const T output_type = spec_.tensors[node.output].type;
     if (op.mode == M::IDENTITY) return inputs[0];
@@ -110,6 +123,8 @@ int Formulas::pointwise(const NodeSpec& node, const PointwiseOp& op, std::span<c
         operands.push_back(
             constant({T::FLOAT, std::bit_cast<std::uint32_t>(parameter)}, working_type(compute)));
     }
+    if (const int inverse = op.mode == M::DIV ? exact_inverse(node.inputs[1], compute) : -1; inverse >= 0)
+        return apply(M::MUL, compute, {operands[0], inverse});
     const int result = apply(op.mode, working_type(compute), std::move(operands));
     return find_mode(op.mode)->is_predicate ? result : convert(result, compute);
 }
@@ -162,19 +177,8 @@ int Formulas::reduce_fields(const NodeSpec& node, const Reducer& reducer,
         const bool is_lone_term = terms.size() == 1 && stretch.reduced != 0;
         Fields& total =
             totals.emplace_back(is_lone_term ? terms[0] : merge_totals(*this, reducer, terms, type));
-        if (stretch.reduced == 0) continue;
-
-        const Instruction leader{.op = Op::reduce,
-                                 .type = type,
-                                 .operands = total,
-                                 .reduced = stretch.reduced,
-                                 .reducer = reducer.mode};
-        const int shape = graph_.intern(without(frame, stretch.reduced));
-        total[0] = add(leader, shape, stretch.domain);
-        for (int field = 1; field < reducer.fields; ++field) {
-            total[field] = add(follower_of(leader, total[0], field, graph_.values[total[field]].type), shape,
-                               stretch.domain);
-        }
+        if (stretch.reduced != 0)
+            total = reduce_totals(*this, reducer, total, type, stretch.reduced, stretch.domain);
     }
     if (totals.empty()) totals.push_back(reducer.empty(fields));
     const int result =

@@ -37,6 +37,8 @@ private:
     /// No type holds the values of both operands.
     int compare_with_uint64(PointwiseMode mode, std::span<const int> inputs, int signed_side);
 
+    /// The inverse of a literal power of two, which multiplies exactly as that divides; else -1.
+    int exact_inverse(int tensor, DataType type);
     /// What a reduction combines in place of the element x.
     int term(ReductionMode mode, DataType type, int x);
     int reduce_fields(const NodeSpec& node, const Reducer& reducer, std::span<const Stretch> stretches);

@@ -53,6 +53,11 @@ int cost_of(const Instruction& instruction) {
     return instruction.op == Op::scalar || instruction.op == Op::literal ? 0 : 1;
 }
 
+bool is_leaf(const Graph& graph, int value) {
+    const Value& own = graph.values[value];
+    return own.operands.empty() || (own.op == Op::convert && graph.values[own.operands[0]].op == Op::scalar);
+}
+
 int Graph::intern(const Shape& shape) {
     const auto [entry, is_new] = shape_ids_.try_emplace(shape, static_cast<int>(shapes_.size()));
     if (is_new) shapes_.push_back(shape);

@@ -63,6 +63,7 @@ struct Instruction {
     PointwiseMode mode = PointwiseMode::NOT_SET;
     std::vector<int> operands;
     DataType cast_from = DataType::NOT_SET;  // of BITCAST: the type whose bits are meant
+    bool is_rough = false;                   // of EXP: it may lose a rounding for each unit of its operand
     int buffer = -1;                         // of a load or a scatter: the tensor or spill
     int axis = -1;                           // of an index
     int slot = -1;                           // of a scalar: its place among the scalars
@@ -108,6 +109,8 @@ struct Scalar {
     std::uint64_t bits = 0;
     bool is_fault_code = false;  // the bits are 1 more than the place of a node
     std::optional<Extent> size;
+
+    bool operator==(const Scalar&) const = default;
 };
 
 /// A store to all or part of a buffer.
@@ -160,5 +163,8 @@ private:
     std::vector<Window> windows_;
     std::map<Window, int> window_ids_;
 };
+
+/// Whether any kernel can have this value for next to nothing: a load, an index or a scalar.
+bool is_leaf(const Graph& graph, int value);
 
 }  // namespace hipfuse::ir

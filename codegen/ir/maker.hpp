@@ -13,6 +13,9 @@ class ValueMaker {
 public:
     ValueMaker(std::size_t rank, bool fuse) : rank_(rank), fuse_(fuse) { graph_.intern(Shape(rank)); }
 
+    /// Goes on with the shapes, windows and scalars of a graph that has no values yet.
+    explicit ValueMaker(Graph graph) : graph_(std::move(graph)), rank_(graph_.shape(0).size()), fuse_(true) {}
+
     Graph& graph() { return graph_; }
     std::size_t rank() const { return rank_; }
     bool fuses() const { return fuse_; }

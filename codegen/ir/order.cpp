@@ -1,5 +1,7 @@
 #include "codegen/ir/order.hpp"
 
+#include "codegen/ir/components.hpp"
+
 #include <algorithm>
 #include <set>
 
@@ -71,6 +73,25 @@ std::vector<int> depth_first_order(const Graph& graph) {
         }
     }
     return order;
+}
+
+void keep_components_together(Graph& graph) {
+    const Components components = find_components(graph);
+    if (!components.is_crowd) return;
+    std::set<int> written;
+    std::map<int, std::size_t> ranks;  // by component
+    for (const Output& output : graph.outputs) {
+        written.insert(output.tensor);
+        ranks.try_emplace(components.labels[output.value], ranks.size());
+    }
+    // A load of what the graph stores relies on the order of the outputs.
+    if (std::ranges::any_of(graph.values, [&](const Value& own) {
+            return own.op == Op::load && written.contains(own.buffer);
+        }))
+        return;
+    std::ranges::stable_sort(graph.outputs, {},
+                             [&](const Output& output) { return ranks[components.labels[output.value]]; });
+    keep_values(graph, depth_first_order(graph));
 }
 
 void keep_values(Graph& graph, const std::vector<int>& order) {

@@ -18,6 +18,9 @@ std::vector<int> live_values(const Graph& graph);
 /// The same values, each as late as possible, so that a cut at any point has few of them to store.
 std::vector<int> depth_first_order(const Graph& graph);
 
+/// Puts the outputs and values of each of a crowd's components side by side, so that no cut need part them.
+void keep_components_together(Graph& graph);
+
 /// Renumbers the graph to hold just these values, in this order.
 void keep_values(Graph& graph, const std::vector<int>& order);
 

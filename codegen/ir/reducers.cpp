@@ -105,7 +105,7 @@ struct Exponentials {
         const double largest = m.type() == T::DOUBLE ? Limits<double>::max() : Limits<float>::max();
         const int greatest = m.across(M::MAX, own[0]);
         const int finite = m(M::MIN, {m(M::MAX, {greatest, m.number(-largest)}), m.number(largest)});
-        return {greatest, m.across(M::ADD, m(M::MUL, {own[1], m(M::EXP, {m(M::SUB, {own[0], finite})})}))};
+        return {greatest, m.across(M::ADD, m(M::MUL, {own[1], m.rough_exp(m(M::SUB, {own[0], finite}))}))};
     }
     static int finish(FieldMaker& m, const Fields& total) {
         return m(M::ADD, {total[0], m(M::LOG, {total[1]})});
@@ -118,9 +118,9 @@ constexpr Reducer row(R mode, int fields, int cost) {
 }
 
 constexpr std::array reducer_table{
-    row<ScaledSquares>(R::NORM2, 2, 4),     row<Extreme<M::MAX>>(R::ARGMAX, 2, 5),
-    row<Extreme<M::MIN>>(R::ARGMIN, 2, 5),  row<Moments>(R::VAR, 4, 7),
-    row<Exponentials>(R::LOGSUMEXP, 2, 10),
+    row<ScaledSquares>(R::NORM2, 2, 4),    row<Extreme<M::MAX>>(R::ARGMAX, 2, 5),
+    row<Extreme<M::MIN>>(R::ARGMIN, 2, 5), row<Moments>(R::VAR, 4, 7),
+    row<Exponentials>(R::LOGSUMEXP, 2, 6),
 };
 
 }  // namespace
@@ -134,6 +134,11 @@ int FieldMaker::operator()(M mode, std::vector<int> operands) {
 
 int FieldMaker::select(std::vector<int> operands) {
     return maker_.select(type_of(operands[1]), operands[0], operands[1], operands[2]);
+}
+
+int FieldMaker::rough_exp(int value) {
+    return maker_.elementwise(
+        {.op = Op::mode, .type = type_, .mode = M::EXP, .operands = {value}, .is_rough = true});
 }
 
 int FieldMaker::bitcast(int value, T to) {
@@ -186,6 +191,20 @@ Fields merge_totals(ValueMaker& maker, const Reducer& reducer, std::span<const F
     Fields merged;
     for (const int result : merge.results) merged.push_back(values[0][result]);
     return merged;
+}
+
+Fields reduce_totals(ValueMaker& maker, const Reducer& reducer, Fields terms, T type, AxisMask reduced,
+                     int domain) {
+    Graph& graph = maker.graph();
+    const Instruction leader{
+        .op = Op::reduce, .type = type, .operands = terms, .reduced = reduced, .reducer = reducer.mode};
+    const int shape = graph.intern(without(graph.shape(domain), reduced));
+    terms[0] = maker.add(leader, shape, domain);
+    for (int field = 1; field < reducer.fields; ++field) {
+        terms[field] =
+            maker.add(follower_of(leader, terms[0], field, graph.values[terms[field]].type), shape, domain);
+    }
+    return terms;
 }
 
 Instruction follower_of(const Instruction& leader, int leader_id, int field, T type) {

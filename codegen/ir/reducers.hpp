@@ -25,6 +25,8 @@ public:
     int operator()(PointwiseMode mode, std::vector<int> operands);
     /// Takes the mask, then the two sides.
     int select(std::vector<int> operands);
+    /// For a term of a sum, of a number that is at most 0. Its error grows as its weight in the sum falls.
+    int rough_exp(int value);
     int bitcast(int value, DataType to);
     int bits(std::int64_t pattern);
     /// Combines a value over all the totals that are being merged.
@@ -64,6 +66,10 @@ struct Merge {
 
 /// Merges totals that are values of the graph, and whose elements had this type.
 Fields merge_totals(ValueMaker& maker, const Reducer& reducer, std::span<const Fields> totals, DataType type);
+
+/// Adds the reduction of these terms over some axes of a shape, and gives its fields.
+Fields reduce_totals(ValueMaker& maker, const Reducer& reducer, Fields terms, DataType type, AxisMask reduced,
+                     int domain);
 
 /// The instruction that gives one of the later fields of the value `leader_id`.
 Instruction follower_of(const Instruction& leader, int leader_id, int field, DataType type);

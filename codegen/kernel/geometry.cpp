@@ -7,6 +7,7 @@
 
 #include "codegen/base/types.hpp"
 #include "codegen/kernel/interleave.hpp"
+#include "codegen/kernel/overlap.hpp"
 
 namespace hipfuse {
 namespace {
@@ -209,7 +210,9 @@ Geometry bind_geometry(const Kernel& kernel, Layouts& layouts) {
         measure(whole, whole.operands[id]);
     }
     whole.anchor = by_weight(whole).front();
-    return coalesce(whole, order);
+    Geometry geometry = coalesce(whole, order);
+    find_overlaps(kernel, geometry);
+    return geometry;
 }
 
 }  // namespace hipfuse

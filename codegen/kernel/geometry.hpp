@@ -46,6 +46,16 @@ struct Geometry {
         int phase = 0;
         int leader = -1;
 
+        /// Windows that read mostly the same elements, as a stencil's do, are told apart from one of them,
+        /// the carrier. It has the footprint of all.
+        struct Overlap {
+            int carrier = -1;
+            std::int64_t displacement = 0;
+            int column = 0;          // the steps along the first axis that are part of it
+            std::uint32_t slid = 0;  // a bit for each other axis that has a part
+        };
+        Overlap overlap;
+
         /// Whether it has indices, and each has a border.
         bool is_padded() const {
             return !indices.empty() &&

@@ -14,8 +14,6 @@ struct Layouts {
     Dims multiples;                                      // by symbol
     std::unordered_map<int, std::vector<Size>> strides;  // by buffer, for its last axes
     std::unordered_map<int, Size> partials;              // by their name
-    bool last_ran_forward = false;                       // of the large kernels so far
-
     Size size(const Extent& extent) const;
     Size extent(const ir::Dim& dim) const {
         return dim.partials < 0 ? size(dim.length) : partials.at(dim.partials);

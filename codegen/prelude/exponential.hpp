@@ -3,6 +3,13 @@
 
 #include "approximate.hpp"
 
+namespace hf::math {
+HF_TABLE tanh_series[] = {4.5526196448115124e-05, -0.0002017362796665311, 0.0005734730635868217,
+                          -0.0014511494311532874, 0.003591265689527099,   -0.008863133201344906,
+                          0.021869480988514798,   -0.05396825364741973,   0.13333333332656863,
+                          -0.3333333333332839};
+}  // namespace hf::math
+
 #ifdef HF_HOST
 // A CPU has no estimate to correct, so in float these reduce the argument themselves.
 namespace hf::math {
@@ -59,10 +66,7 @@ HF_FN T tanh_fwd(T x) {
         return math::tanh_from(math::fma(series * square, x, x), x);
 #endif
     } else {
-        series = math::polynomial(square, 4.5526196448115124e-05, -0.0002017362796665311,
-                                  0.0005734730635868217, -0.0014511494311532874, 0.003591265689527099,
-                                  -0.008863133201344906, 0.021869480988514798, -0.05396825364741973,
-                                  0.13333333332656863, -0.3333333333332839);
+        series = math::polynomial(square, math::tanh_series);
     }
     const T far = math::fma(math::falling_sigmoid(math::abs(x) * math::as<T>(2 * math::log2_e)), -2, 1);
     return math::abs(x) >= math::as<T>(0.6) ? math::with_sign(far, x) : math::fma(series * square, x, x);

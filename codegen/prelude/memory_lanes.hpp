@@ -93,13 +93,24 @@ HF_FN void store_elements(T* pointer, Words<Bytes> bits) {
 #endif
 }
 
+/// The 32 bits of two words that start at a bit of the lower, counted modulo 32.
+HF_FN u32 funnel(u32 low, u32 high, u32 shift) {
+#ifdef HF_NVIDIA
+    asm("shf.r.wrap.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(shift));
+    return low;
+#else
+    return static_cast<u32>((static_cast<u64>(high) << 32 | low) >> shift % 32);
+#endif
+}
+
 /// Drops the first element and appends another.
 template <class T, int Bytes>
 HF_FN void shift_in(Words<Bytes>& bits, typename Widened<T>::Type last) {
     constexpr int words = (Bytes + 3) / 4;
     constexpr int shift = 8 * sizeof(T);
     if constexpr (sizeof(T) == 8) {
-        bits = {{bits.word[2], bits.word[3], static_cast<u32>(last), static_cast<u32>(last >> 32)}};
+        shift_in<u32>(bits, static_cast<u32>(last));
+        shift_in<u32>(bits, static_cast<u32>(last >> 32));
     } else if constexpr (Bytes == 2) {
         bits.word[0] = bits.word[0] >> 8 | last << 8;
     } else {

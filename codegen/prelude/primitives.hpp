@@ -201,6 +201,22 @@ HF_FN T polynomial(T x, Highest highest, Rest... rest) {
     return sum;
 }
 
+// NVIDIA's code spends two instructions on each use of a double that stands in the text, and none on one in a
+// table.
+#ifdef HF_NVIDIA
+#define HF_TABLE static __constant__ double
+#else
+#define HF_TABLE constexpr double
+#endif
+
+template <class T, int Count>
+HF_FN T polynomial(T x, const double (&table)[Count]) {
+    T sum = as<T>(table[0]);
+    HF_UNROLL
+    for (int i = 1; i < Count; ++i) sum = multiply_add(sum, x, as<T>(table[i]));
+    return sum;
+}
+
 /// `magnitude`, which is not negative, with the sign of x.
 template <class T>
 HF_FN T with_sign(T magnitude, T x) {

@@ -14,6 +14,17 @@
 
 namespace hf::math {
 
+HF_TABLE sine_series[] = {1.5896789449418317e-10,  -2.505075801286155e-08, 2.7557313691296277e-06,
+                          -0.00019841269829806122, 0.008333333333322411,   -0.16666666666666632};
+HF_TABLE cosine_series[] = {-1.1359643630410246e-11,
+                            2.0875723196091245e-09,
+                            -2.755731435179165e-07,
+                            2.4801587289480406e-05,
+                            -0.001388888888887412,
+                            0.0416666666666666,
+                            -0.5,
+                            1.0};
+
 constexpr double half_pi = 0x1.921fb54442d18p+0;
 constexpr double half_pi_tail = 0x1.1a62633145c07p-54;
 
@@ -98,9 +109,7 @@ HF_FN T small_sin(T x) {
     if constexpr (is_single<T>) {
         return fma(polynomial(square, -0.000195104483, 0.00833212864, -0.166666538) * square, x, x);
     } else {
-        const T series =
-            polynomial(square, 1.5896789449418317e-10, -2.505075801286155e-08, 2.7557313691296277e-06,
-                       -0.00019841269829806122, 0.008333333333322411, -0.16666666666666632);
+        const T series = polynomial(square, sine_series);
         return fma(series * square, x, x);
     }
 }
@@ -110,8 +119,7 @@ HF_FN T small_cos(T x) {
     if constexpr (is_single<T>) {
         return polynomial(x * x, 2.44307666e-05, -0.00138873025, 0.0416666456, -0.5, 1.0);
     } else {
-        return polynomial(x * x, -1.1359643630410246e-11, 2.0875723196091245e-09, -2.755731435179165e-07,
-                          2.4801587289480406e-05, -0.001388888888887412, 0.0416666666666666, -0.5, 1.0);
+        return polynomial(x * x, cosine_series);
     }
 }
 

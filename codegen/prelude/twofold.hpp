@@ -5,6 +5,18 @@
 
 namespace hf::math {
 
+HF_TABLE exp_series[] = {2.091577846431406e-09,
+                         2.5105506645023565e-08,
+                         2.755727074045303e-07,
+                         2.755725470238583e-06,
+                         2.480158732820053e-05,
+                         0.0001984126987537228,
+                         0.0013888888888882783,
+                         0.008333333333325976,
+                         0.04166666666666667,
+                         0.1666666666666667,
+                         0.5};
+
 /// A sum that is left unevaluated, in which `low` is about a rounding error of `high`.
 template <class T>
 struct Twofold {
@@ -49,10 +61,7 @@ HF_FN T twofold_exp(Twofold<T> x, int shift = 0) {
     if constexpr (is_single<T>) {
         series = polynomial(r, 0.000198920078, 0.00139338944, 0.00833330978, 0.0416664627, 0.166666667, 0.5);
     } else {
-        series = polynomial(r, 2.091577846431406e-09, 2.5105506645023565e-08, 2.755727074045303e-07,
-                            2.755725470238583e-06, 2.480158732820053e-05, 0.0001984126987537228,
-                            0.0013888888888882783, 0.008333333333325976, 0.04166666666666667,
-                            0.1666666666666667, 0.5);
+        series = polynomial(r, exp_series);
     }
     const T linear = 1 + r;
     const T rest = fma(series * r, r, fma(lost, linear, 1 - linear + r));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "codegen/emit/emit.hpp"
 #include "codegen/fusion/fuse.hpp"
 #include "codegen/schedule/variant.hpp"
@@ -11,10 +13,12 @@ struct BoundKernel {
     Geometry geometry;
     Instance instance;
     std::vector<Parameter> parameters;
+    bool waits = true;  // for a kernel before it; else it could run beside all since the last one that does
 };
 
-/// Binds the next kernel of a graph, and adds what it writes to the layouts.
-BoundKernel bind_kernel(const Kernel& kernel, const Target& target, Layouts& layouts,
-                        std::int64_t most_partials = INT64_MAX);
+/// Binds the kernels of a graph, and adds what they write to the layouts. With `roomier`, the same kernels at
+/// larger shapes, none leaves more partial results than it does there.
+std::vector<BoundKernel> bind_kernels(const FusedGraph& fused, const Target& target, Layouts& layouts,
+                                      std::span<const BoundKernel> roomier = {});
 
 }  // namespace hipfuse

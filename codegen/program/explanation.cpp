@@ -83,10 +83,14 @@ std::string kernel_text(const GraphSpec& graph, const ProgramKernel& kernel) {
     const KernelReport& report = kernel.report;
     std::string text = report.cut.empty() ? "" : field("cut", report.cut);
     text += node_lines(graph, report);
-    text += field("axes", axes_text(report));
+    if (report.parts.empty()) text += field("axes", axes_text(report));
     text += field("schedule", report.schedule);
     text += field("launch", launch_text(kernel));
-    text += operand_lines(graph, report);
+    if (report.parts.empty()) text += operand_lines(graph, report);
+    for (const KernelReport& part : report.parts) {
+        text += field("part", fmt::format("{} over {}", part.kind, axes_text(part)));
+        text += field("schedule", part.schedule) + operand_lines(graph, part);
+    }
     return text + field("moves", fmt::format("{} read, {} written", format_bytes(report.bytes_read),
                                              format_bytes(report.bytes_written)));
 }

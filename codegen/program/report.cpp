@@ -1,9 +1,12 @@
 #include "codegen/program/report.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
 
+#include "codegen/base/text.hpp"
 #include "codegen/base/types.hpp"
 #include "codegen/fusion/lower.hpp"
 #include "codegen/fusion/stages.hpp"
@@ -17,6 +20,7 @@ std::string_view describe_access(const Variant& variant, const Access& access,
     if (access.staging >= 0) return "staged";
     if (access.has_slab()) return "slab";
     if (access.padded_row.index >= 0) return "padded";
+    if (access.strip.exists()) return "strip";
     if (layout.is_combined) return "combined";
     if (access.chunk.run >= 0) return variant.pack > 1 && access.chunk.run > 0 ? "transposed" : "vector";
     if (layout.strides[0].is(0)) return layout.indices.empty() ? "splat" : "indexed";
@@ -80,6 +84,8 @@ KernelReport report_layout(const GraphSpec& spec, const ir::Graph& graph, const 
                              (variant.accesses[id].chunk.run >= 0 ? layout.ways : 1);
         entry.access_bytes *= variant.accesses[id].padded_row.width;
         if (variant.accesses[id].has_slab()) entry.access_bytes = piece_bytes;
+        if (variant.accesses[id].padded_row.is_strip || variant.accesses[id].strip.exists())
+            entry.access_bytes = std::max(size_of(operand.type), word_bytes);
         (operand.is_written ? report.bytes_written : report.bytes_read) +=
             layout.footprint * (operand.is_partial ? bound.instance.partials.value : 1);
     }
@@ -115,6 +121,27 @@ std::vector<KernelReport> report_kernels(const GraphSpec& spec, const FusedGraph
     }
     add_vanished_nodes(spec, reports);
     return reports;
+}
+
+KernelReport report_joint(std::span<const KernelReport> parts, int bodies) {
+    KernelReport joint{
+        .kind = "joint",
+        .schedule = fmt::format("{} parts with {}", parts.size(), format_count(bodies, "body", "bodies")),
+        .cut = parts[0].cut,
+        .elements_per_lane = 0,
+        .parts = {parts.begin(), parts.end()}};
+    std::set<int> nodes;
+    for (const KernelReport& part : parts) {
+        nodes.insert(part.nodes.begin(), part.nodes.end());
+        joint.operands.insert(joint.operands.end(), part.operands.begin(), part.operands.end());
+        joint.index_bits = std::max(joint.index_bits, part.index_bits);
+        joint.elements_per_lane = std::max(joint.elements_per_lane, part.elements_per_lane);
+        joint.shared_bytes = std::max(joint.shared_bytes, part.shared_bytes);
+        joint.bytes_read += part.bytes_read;
+        joint.bytes_written += part.bytes_written;
+    }
+    joint.nodes.assign(nodes.begin(), nodes.end());
+    return joint;
 }
 
 }  // namespace hipfuse

@@ -8,4 +8,7 @@ namespace hipfuse {
 std::vector<KernelReport> report_kernels(const GraphSpec& spec, const FusedGraph& fused,
                                          const std::vector<BoundKernel>& bound);
 
+/// The report of a launch that these kernels share.
+KernelReport report_joint(std::span<const KernelReport> parts, int bodies);
+
 }  // namespace hipfuse

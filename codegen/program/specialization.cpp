@@ -1,40 +1,48 @@
 #include "codegen/program/specialization.hpp"
 
 #include <algorithm>
-#include <map>
+#include <numeric>
 
-#include "codegen/base/failure.hpp"
 #include "codegen/program/arguments.hpp"
 
 namespace hipfuse {
 namespace {
 
-std::vector<std::shared_ptr<const KernelSource>> print_kernels(const GraphSpec& graph,
-                                                               const std::vector<Kernel>& kernels,
-                                                               const std::vector<BoundKernel>& bound) {
-    std::vector<std::shared_ptr<const KernelSource>> sources;
-    // Large graphs repeat themselves.
-    std::map<std::pair<std::size_t, std::int64_t>, std::vector<std::size_t>> printed;
-    for (std::size_t id = 0; id < bound.size(); ++id) {
-        const Variant& variant = bound[id].instance.variant;
-        std::vector<std::size_t>& similar = printed[{kernels[id].body.size(), bound[id].geometry.points()}];
-        const auto twin = std::ranges::find_if(similar, [&](std::size_t other) {
-            return bound[other].instance.variant == variant && have_one_body(kernels[other], kernels[id]);
-        });
-        if (twin != similar.end()) {
-            sources.push_back(sources[*twin]);
-            continue;
-        }
-        similar.push_back(id);
-        sources.push_back(std::make_shared<const KernelSource>(emit_kernel(kernels[id], variant)));
-        if (sources.back()->argument_bytes > max_argument_bytes) {
-            fail(
-                ErrorCode::GRAPH_NOT_SUPPORTED,
-                "too many dims and strides of graph \"{}\" differ from the declared ones to pass to a kernel",
-                graph.name);
-        }
+/// One launch of kernels that were each set up alone.
+ShapedKernel join(const SharedLaunch& launch, std::span<const ShapedKernel> kernels) {
+    ShapedKernel joint{launch.source, {}, kernels[0].launch};
+    joint.launch.lanes = launch.lanes;
+    Dims groups(std::ranges::max(launch.bodies) + 1);
+    std::vector<int> first_parts;
+    for (int part = 0; part < std::ssize(kernels); ++part) {
+        const int body = launch.bodies[part];
+        if (body == std::ssize(first_parts)) first_parts.push_back(part);
+        joint.parts.push_back({body, groups[body], kernels[part].launch.groups});
+        groups[body] += kernels[part].launch.groups;
     }
-    return sources;
+    joint.launch.groups = std::reduce(groups.begin(), groups.end());
+
+    const auto argument = [&](const Joint::Field& field) -> Argument {
+        const int part = field.part >= 0 ? field.part : first_parts[field.body];
+        switch (field.kind) {
+            case Joint::Field::Kind::start:
+                return {Argument::Kind::constant, -1,
+                        static_cast<std::uint64_t>(joint.parts[part].first_group)};
+            case Joint::Field::Kind::padding: return {};
+            case Joint::Field::Kind::first_group: return {Argument::Kind::first_group};
+            case Joint::Field::Kind::weave: {
+                const std::uint64_t left = std::reduce(groups.begin() + field.body, groups.end());
+                return {Argument::Kind::weave, -1,
+                        left == 0 ? 0 : (groups[field.body] * whole_weave + left - 1) / left};
+            }
+            case Joint::Field::Kind::parameter: break;
+        }
+        Argument own = kernels[part].arguments[field.parameter];
+        own.part = part;
+        return own;
+    };
+    std::ranges::transform(launch.fields, std::back_inserter(joint.arguments), argument);
+    return joint;
 }
 
 }  // namespace
@@ -43,13 +51,11 @@ Specialization specialize(const GraphSpec& graph, std::shared_ptr<const FusedGra
                           const Target& target, Layouts layouts, const Specialization* roomier) {
     Specialization result{std::move(fused)};
     const std::vector<Kernel>& kernels = result.fused->kernels;
-    for (std::size_t id = 0; id < kernels.size(); ++id) {
-        const std::int64_t most_partials =
-            roomier != nullptr ? roomier->bound[id].instance.partials.value : INT64_MAX;
-        result.bound.push_back(bind_kernel(kernels[id], target, layouts, most_partials));
-    }
-    result.sources = print_kernels(graph, kernels, result.bound);
-    result.workspace = lay_out_workspace(graph, kernels, result.bound, layouts);
+    const Specialization none;
+    const Specialization& larger = roomier != nullptr ? *roomier : none;
+    result.bound = bind_kernels(*result.fused, target, layouts, larger.bound);
+    result.launches = form_launches(graph, kernels, result.bound, target, larger.launches);
+    result.workspace = lay_out_workspace(graph, kernels, result.bound, result.launches, layouts);
     result.guards = result.fused->graph.symbols.guards();
     if (roomier == nullptr) return result;
 
@@ -65,13 +71,22 @@ Specialization specialize(const GraphSpec& graph, std::shared_ptr<const FusedGra
 ShapedProgram program_at(const Specialization& specialization, std::span<const std::int64_t> values) {
     const Dims slot_starts = specialization.workspace.slot_starts(values);
     ShapedProgram program{.workspace_bytes = slot_starts.back()};
-    program.kernels.reserve(specialization.bound.size());
-    for (std::size_t id = 0; id < specialization.bound.size(); ++id) {
+    const auto shaped = [&](const SharedLaunch& launch, std::size_t id) -> ShapedKernel {
         const BoundKernel& bound = specialization.bound[id];
-        program.kernels.push_back({specialization.sources[id],
-                                   arguments_of(specialization.fused->kernels[id], bound,
-                                                specialization.workspace, slot_starts, values),
-                                   bound.instance.shape_at(values)});
+        return {launch.source,
+                arguments_of(specialization.fused->kernels[id], bound, specialization.workspace, slot_starts,
+                             values),
+                bound.instance.shape_at(values)};
+    };
+    program.kernels.reserve(specialization.launches.size());
+    for (const SharedLaunch& launch : specialization.launches) {
+        if (launch.count == 1) {
+            program.kernels.push_back(shaped(launch, launch.first));
+            continue;
+        }
+        std::vector<ShapedKernel> parts;
+        while (parts.size() < launch.count) parts.push_back(shaped(launch, launch.first + parts.size()));
+        program.kernels.push_back(join(launch, parts));
     }
     return program;
 }

@@ -10,7 +10,7 @@ namespace hipfuse {
 struct Specialization {
     std::shared_ptr<const FusedGraph> fused;
     std::vector<BoundKernel> bound;
-    std::vector<std::shared_ptr<const KernelSource>> sources;
+    std::vector<SharedLaunch> launches;
     Workspace workspace;
     std::vector<Guard> guards;  // what it assumes beyond the class
 };
@@ -24,6 +24,7 @@ struct ShapedKernel {
     std::shared_ptr<const KernelSource> source;  // one object for all shapes of a class
     std::vector<Argument> arguments;
     LaunchShape launch;
+    std::vector<Part> parts;
 };
 
 struct ShapedProgram {

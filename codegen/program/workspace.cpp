@@ -86,7 +86,8 @@ Dims Workspace::slot_starts(std::span<const std::int64_t> values) const {
 }
 
 Workspace lay_out_workspace(const GraphSpec& spec, const std::vector<Kernel>& kernels,
-                            const std::vector<BoundKernel>& bound, const Layouts& layouts) {
+                            const std::vector<BoundKernel>& bound, std::span<const SharedLaunch> launches,
+                            const Layouts& layouts) {
     std::unordered_map<int, std::size_t> last_use;
     for (std::size_t id = 0; id < kernels.size(); ++id) {
         for (const Kernel::Operand& operand : kernels[id].operands) {
@@ -96,18 +97,24 @@ Workspace lay_out_workspace(const GraphSpec& spec, const std::vector<Kernel>& ke
     }
     Allocator allocator(spec, layouts);
     const auto& places = allocator.workspace.places;
-    for (std::size_t id = 0; id < kernels.size(); ++id) {
+    const auto hold = [&](std::size_t id) {
         const std::vector<Kernel::Operand>& operands = kernels[id].operands;
         for (std::size_t own = 0; own < operands.size(); ++own) {
             if (last_use.contains(operands[own].buffer) && !places.contains(operands[own].buffer))
                 allocator.hold(operands[own], bound[id].geometry.operands[own], bound[id].instance.partials);
         }
-        for (const Kernel::Operand& operand : operands) {
+    };
+    const auto release = [&](std::size_t id) {
+        for (const Kernel::Operand& operand : kernels[id].operands) {
             const auto last = last_use.find(operand.buffer);
             if (last == last_use.end() || last->second != id) continue;
             allocator.release(places.at(operand.buffer));
             last_use.erase(last);
         }
+    };
+    for (const SharedLaunch& launch : launches) {
+        for (std::size_t part = 0; part < launch.count; ++part) hold(launch.first + part);
+        for (std::size_t part = 0; part < launch.count; ++part) release(launch.first + part);
     }
     return std::move(allocator.workspace);
 }

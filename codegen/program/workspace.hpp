@@ -3,7 +3,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "codegen/program/binding.hpp"
+#include "codegen/program/launches.hpp"
 
 namespace hipfuse {
 
@@ -24,6 +24,7 @@ struct Workspace {
 };
 
 Workspace lay_out_workspace(const GraphSpec& spec, const std::vector<Kernel>& kernels,
-                            const std::vector<BoundKernel>& bound, const Layouts& layouts);
+                            const std::vector<BoundKernel>& bound, std::span<const SharedLaunch> launches,
+                            const Layouts& layouts);
 
 }  // namespace hipfuse

@@ -71,8 +71,12 @@ bool is_reduced(const Geometry::Axis& axis) { return axis.is_row || axis.is_spli
 
 /// Packs per trip of the inner loop. A short run is unrolled whole, which makes its tail a constant.
 int unroll_for(const Problem& problem, std::int64_t packs, int wanted) {
-    const int most =
-        std::max(768 / (problem.body.cost + static_cast<int>(problem.geometry.operands.size())), 1);
+    int cost = problem.body.cost;
+    for (const Geometry::Operand& operand : problem.geometry.operands) {
+        const bool is_gathered = !operand.is_written && operand.strides[0].bound > 1;
+        cost += is_gathered && problem.body.accumulator_words > 0 ? 4 * pack_width(problem) : 1;
+    }
+    const int most = std::max(768 / cost, 1);
     return static_cast<int>(packs <= std::min(std::max(8, wanted), most) ? packs : std::min(wanted, most));
 }
 
@@ -152,11 +156,10 @@ void plan_reduction_loops(const Problem& problem, Schedule& schedule) {
     const std::int64_t length = geometry.axes[lead].extent.bound;
     // A large column is walked in long stretches, whose next rows the kernel asks for itself.
     const bool is_large = geometry.points() >= large_points;
+    const int totals = std::min(problem.body.accumulator_words, 4);
+    const int across = !is_large ? 8 / totals : totals == 1 ? 64 : 32 / totals;
     const int unroll =
-        holds_fast_axis
-            ? 1
-            : unroll_for(problem, ceil_div(length, pack),
-                         is_rows ? 4 : (is_large ? 32 : 8) / std::min(problem.body.accumulator_words, 4));
+        holds_fast_axis ? 1 : unroll_for(problem, ceil_div(length, pack), is_rows ? 4 : across);
 
     schedule.kind = is_rows ? "row" : "column";
     schedule.add({lead}, {1, unroll, pack},

@@ -94,7 +94,8 @@ int vector_width(const Problem& problem) {
         std::min({bytes / traffic.narrowest, 2 * bytes / traffic.widest, bytes / traffic.widest_stored});
     int loaded_bytes = 0;
     for (const Operand& operand : problem.geometry.operands) {
-        if (!operand.is_written && !operand.strides[0].is(0)) loaded_bytes += operand.bytes;
+        if (!operand.is_written && !operand.strides[0].is(0) && operand.overlap.column == 0)
+            loaded_bytes += operand.bytes;
     }
     // All loads wait in registers, and each element adds a copy of the body to compile.
     while (width > 1 && (width * loaded_bytes > 320 || width * problem.body.cost > 4096)) width /= 2;
@@ -269,6 +270,8 @@ PaddedRow find_padded_row(const Problem& problem, const Schedule& schedule, int 
     }
     row.width =
         static_cast<int>(std::gcd(multiple, std::gcd(vector, problem.target.vector_bytes / operand.bytes)));
+    if (row.width * operand.bytes < word_bytes && vector * operand.bytes >= 2 * word_bytes)
+        return {row.index, vector, true};
     return row.width > 1 ? row : PaddedRow{};
 }
 

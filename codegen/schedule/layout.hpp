@@ -14,6 +14,7 @@ inline constexpr int sector_bytes = 32;
 inline constexpr int line_bytes = 128;
 
 inline constexpr int cpu_line_bytes = 64;
+inline constexpr int word_bytes = 4;
 
 /// About what a GPU's last cache holds for a kernel.
 inline double cache_bytes(const Target& target) { return 240e3 * target.compute_units; }
@@ -83,6 +84,8 @@ Chunk find_chunk(const Problem& problem, const Schedule& schedule, int operand);
 struct PaddedRow {
     int index = -1;  // of the operand's; -1 if each element is read alone
     int width = 1;
+    bool is_strip = false;  // the rows are out of step, so it reads each vector as a strip
+
     bool operator==(const PaddedRow&) const = default;
 };
 PaddedRow find_padded_row(const Problem& problem, const Schedule& schedule, int operand);

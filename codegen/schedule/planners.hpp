@@ -9,13 +9,15 @@
 namespace hipfuse {
 
 Schedule plan_pointwise(const Problem& problem);
-/// None unless padded loads read one array at several places along an outer axis.
+/// None unless loads read one array at several places along an outer axis.
 std::optional<Schedule> plan_stencil(const Problem& problem);
 Schedule plan_transpose(const Problem& problem, const std::vector<int>& crossing);
 /// Whether a schedule without slabs would move some large operand in scraps.
 bool needs_slabs(const Problem& problem, const Schedule& direct);
 std::optional<Schedule> plan_slabs(const Problem& problem);
 Schedule plan_reduction(const Problem& problem);
+/// None unless every operand is far smaller than the points that are reduced.
+std::optional<Schedule> plan_pairs(const Problem& problem);
 Schedule plan_scan(const Problem& problem);
 Schedule plan_cpu(const Problem& problem);
 /// Sets a CPU's prefetches, and the stores that skip its caches.

@@ -1,6 +1,7 @@
 // GPU schedules for kernels with no reduction, whose operands agree on the order of the axes.
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "codegen/schedule/planners.hpp"
 
@@ -15,24 +16,33 @@ constexpr double instructions_per_byte = 6;
 constexpr double bytes_per_lane = 32;
 // Instructions that a lane spends once, from which it should take more elements to pay for them.
 constexpr int notable_fixed_cost = 20;
+// Vectors in a row, from which its two partial ones cost less than vectors that cross rows.
+constexpr int long_row = 16;
 
-/// Instructions per element that finding the operands' addresses takes.
+/// Instructions per element that finding the operands' addresses takes. Those that repeat along the second
+/// run are found once for a lane's steps along it.
 double index_cost(const Geometry& geometry, const Schedule& schedule) {
     const Run& run = schedule.runs[0];
     const double width = run.factors.vector;
     double cost = 0;
+    std::set<std::vector<std::int64_t>> known;  // operands with the same strides share their offsets
     for (const Operand& operand : geometry.operands) {
+        std::vector<std::int64_t> strides;
+        for (const int axis : run.axes) strides.push_back(operand.strides[axis].bound);
         int divisions = 0;
         for (std::size_t id = 1; id < run.axes.size(); ++id) {
             divisions += geometry.continues(operand, run.axes[id - 1], run.axes[id]) ? 0 : 1;
         }
+        double own = 0;
         double rows = 1;
         if (straddles(geometry, operand, schedule, 0)) {
             const auto row = static_cast<double>(geometry.axes[0].extent.bound);
             rows = 2 + width / row;
-            cost += operand.strides[0].is(0) && row >= width ? 1 : 5;
+            own += operand.strides[0].is(0) && row >= width ? 1 : 5;
         }
-        cost += 4 * divisions * rows / width;
+        if (known.insert(strides).second) own += 4 * divisions * rows / width;
+        const bool repeats = schedule.runs.size() > 1 && operand.strides[schedule.runs[1].axes[0]].is(0);
+        cost += repeats ? own / schedule.runs[1].factors.vector : own;
     }
     return cost;
 }
@@ -95,11 +105,68 @@ Schedule plan_elements(const Problem& problem, const Reuse& reuse, int width) {
     return schedule;
 }
 
+/// How many of these axes, from the first, each vector should keep within; 0 if vectors can run over all.
+std::size_t axes_to_peel(const Problem& problem, const std::vector<int>& axes, int widest) {
+    const Geometry& geometry = problem.geometry;
+    const Operand& anchor = geometry.operands[geometry.anchor];
+    if (!anchor.strides[0].is(1)) return 0;
+    const auto vectors_in = [&](std::size_t count) {
+        return geometry.extent_of(first_axes(count)).bound / widest;
+    };
+    std::size_t count = linear_prefix(geometry, anchor, axes);
+    bool peels = aligned_width(problem, axes, widest) < widest;
+    // A large input that a vector could leave for its next row would be read an element at a time.
+    for (const Operand& operand : geometry.operands) {
+        if (!is_heavy(geometry, operand) || !operand.strides[0].is(1)) continue;
+        const std::size_t own = linear_prefix(geometry, operand, axes);
+        const bool overlaps = operand.overlap.carrier >= 0;
+        if (own >= count || (operand.bytes >= 4 && !overlaps) ||
+            geometry.extent_of(first_axes(own)).divisible_by(widest) || vectors_in(own) < long_row)
+            continue;
+        count = own;
+        peels = true;
+    }
+    return peels && vectors_in(count) >= 8 ? count : 0;
+}
+
+Schedule with_vectors(const Geometry& geometry, const std::vector<int>& inner, int width,
+                      const Reuse& reuse) {
+    Schedule schedule{"pointwise"};
+    schedule.add(inner, {.vector = width});
+    if (reuse.axis >= 0) schedule.add({reuse.axis}, {.vector = reuse.in_registers});
+    if (reuse.in_cache) schedule.fastest_run = 1;
+    add_remaining_axes(geometry, schedule);
+    return schedule;
+}
+
+Schedule with_peeled_rows(const Geometry& geometry, std::size_t axes, int width, Reuse reuse) {
+    reuse.in_registers = 1;
+    Schedule schedule = with_vectors(geometry, first_axes(axes), width, reuse);
+    const bool is_long = geometry.extent_of(first_axes(axes)).bound >= std::int64_t{256} * width;
+    schedule.peel = is_long ? 8 * width : width;
+    return schedule;
+}
+
+/// Where addresses cost too much, steps along an outer axis on which the awkward operands repeat share them.
+std::optional<Schedule> share_addresses(const Problem& problem, int width, double most_cost) {
+    const Geometry& geometry = problem.geometry;
+    for (int axis = 1; axis < std::ssize(geometry.axes); ++axis) {
+        const std::vector<int> inner = first_axes(axis);
+        const std::int64_t extent = geometry.axes[axis].extent.bound;
+        if (geometry.extent_of(inner).bound < std::int64_t{8} * width || extent < 4 ||
+            aligned_width(problem, inner, width) < width)
+            continue;
+        const auto steps = static_cast<int>(ceil_div(extent, ceil_div(extent, 4)));
+        Schedule schedule = with_vectors(geometry, inner, width, {axis, steps});
+        if (index_cost(geometry, schedule) <= most_cost) return schedule;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
 
 Schedule plan_pointwise(const Problem& problem) {
     const Geometry& geometry = problem.geometry;
-    const Operand& anchor = geometry.operands[geometry.anchor];
     const int widest = vector_width(problem);
     Reuse reuse = find_reuse(problem, widest);
     // An atomic access is of one element, so neighbouring lanes must share its sector.
@@ -107,31 +174,30 @@ Schedule plan_pointwise(const Problem& problem) {
         return plan_elements(problem, reuse, widest);
     if (std::optional<Schedule> stencil = plan_stencil(problem)) return *std::move(stencil);
 
-    // Vectors run over the flattened axes. Where the anchor's rows start out of step, each row is peeled.
-    Schedule schedule{"pointwise"};
+    // Vectors run over the flattened axes. Where rows start out of step, each is peeled.
     std::vector<int> inner = first_axes(reuse.axis < 0 ? geometry.axes.size() : reuse.axis);
     int width = aligned_width(problem, inner, widest);
-    if (width < widest && anchor.strides[0].is(1)) {
-        const std::vector<int> dense = first_axes(linear_prefix(geometry, anchor, inner));
-        if (const std::int64_t row = geometry.extent_of(dense).bound; row >= std::int64_t{8} * widest) {
-            inner = dense;
-            width = widest;
-            schedule.peel = row >= std::int64_t{256} * widest ? 8 * widest : widest;
-            reuse.in_registers = 1;
-        }
-    }
-    if (width == 1 && widest > 1) return plan_elements(problem, reuse, widest);
-    schedule.add(inner, {.vector = width});
-    if (reuse.axis >= 0) schedule.add({reuse.axis}, {.vector = reuse.in_registers});
-    if (reuse.in_cache) schedule.fastest_run = 1;
-    add_remaining_axes(geometry, schedule);
-
     const double bytes_per_point = traffic_of(geometry).per_point();
     const double spare = std::max(instructions_per_byte * bytes_per_point - problem.body.cost, 8.0);
-    if (index_cost(geometry, schedule) > spare * reuse.in_registers)
-        return plan_elements(problem, reuse, widest);
+    const std::size_t peeled = axes_to_peel(problem, inner, widest);
+    if (peeled > 0) width = widest;
+    if (width == 1 && widest > 1) return plan_elements(problem, reuse, widest);
+    Schedule schedule = peeled > 0 ? with_peeled_rows(geometry, peeled, width, reuse)
+                                   : with_vectors(geometry, inner, width, reuse);
+    if (index_cost(geometry, schedule) > spare) {
+        std::optional<Schedule> cheaper = share_addresses(problem, width, spare);
+        if (width > 1 && geometry.operands[geometry.anchor].strides[0].is(1) &&
+            geometry.axes[0].extent.bound >= std::int64_t{4} * long_row * width)
+            cheaper = with_peeled_rows(geometry, 1, width, reuse);
+        if (!cheaper) return plan_elements(problem, reuse, widest);
+        schedule = *std::move(cheaper);
+    }
+    // A formula in double fetches each coefficient apart, which the elements can then share.
+    schedule.interleaves = problem.body.has_wide_values && traffic_of(geometry).narrowest == 8 &&
+                           problem.body.costliest_step >= 7;
 
-    const double bytes = bytes_per_point * width * reuse.in_registers;
+    const int steps = schedule.runs.size() > 1 ? schedule.runs[1].factors.vector : 1;
+    const double bytes = bytes_per_point * width * steps;
     const int least = problem.body.fixed_cost >= notable_fixed_cost && bytes < 2 * bytes_per_lane ? 2 : 1;
     spread_lanes(problem, schedule,
                  std::clamp(power_of_two_above(std::llround(bytes_per_lane / bytes)), least, 4));

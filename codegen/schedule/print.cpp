@@ -38,6 +38,7 @@ std::string print_access(const Access& access) {
     }
     std::string text = fmt::format("strides [{}]", fmt::join(runs, ", "));
     if (access.chunk.run >= 0) text += fmt::format(", {} at a time", access.chunk.width);
+    if (access.strip.exists()) text += fmt::format(", in strips of {}", access.strip.length);
     if (access.staging >= 0) text += ", staged";
     if (access.has_slab()) text += fmt::format(", slab of {} bytes", access.slab.bytes);
     if (access.pairs_packs) text += ", in pairs of packs";

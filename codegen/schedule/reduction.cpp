@@ -15,6 +15,11 @@ constexpr int longest_short_axis = 8;
 constexpr double bytes_in_flight = 64;
 // Registers of a lane that may hold its part of a row between sweeps.
 constexpr int row_registers = 32;
+// Elements of a lane, if one wave takes a row while it accumulates across rows.
+constexpr int most_hosted_in_wave = 24;
+constexpr double least_trips = 3.5;
+// Instructions in a lane's text, from which the waves of a larger group gain by fetching them together.
+constexpr int long_text = 2000;
 
 class ReductionPlanner {
 public:
@@ -122,7 +127,9 @@ private:
     int streaming_unroll(int vector) const {
         const double bytes =
             std::max(revisits() ? traffic_.per_point() : traffic_.loaded, 1.0) * vector * short_axis_;
-        const int most = std::max((short_axis_ > 1 ? 64 : 32 * merge_factor()) / (vector * short_axis_), 1);
+        const int elements =
+            short_axis_ > 1 || (merge_factor() > 1 && problem_.body.most_fields == 2) ? 64 : 32;
+        const int most = std::max(elements / (vector * short_axis_), 1);
         return std::clamp(power_of_two_above(std::llround(merge_factor() * bytes_in_flight / bytes)), 1,
                           std::min(most, 16));
     }
@@ -163,7 +170,9 @@ private:
         if (rows_are_few && (fit(row, vectors, 1, 1, lanes) || fit(row, vectors, 1, most, lanes / 2)))
             return true;
         if (is_hosting_)
-            return fit(row, vectors, 1, most, usual_lanes) ||
+            // Within one wave, a row needs no barrier.
+            return fit(row, vectors, 1, most_hosted_in_wave / row.vector, target_.wave_size) ||
+                   fit(row, vectors, 1, most, usual_lanes) ||
                    fit(row, vectors, 1, max_hosting_row * 2, lanes);
         const auto resident = plan_resident_row(problem_, vectors, row.vector * short_axis_);
         if (!resident) return false;
@@ -189,14 +198,20 @@ private:
         const int unroll = streaming_unroll(row.vector);
         const bool rows_are_few = rows <= target_.compute_units && (is_hosting_ || !is_split_);
         if (!revisits() || !fit_resident(row, vectors, rows_are_few)) {
-            const int lanes = rows_are_few || revisits() ? resident_lanes(unroll * row.vector) : usual_lanes;
+            const bool fills_device = rows * target_.max_cluster >= std::int64_t{4} * target_.compute_units;
+            const bool is_streamed = revisits() && !is_hosting_ && target_.max_cluster > 1 && fills_device;
+            const int lanes = (rows_are_few || revisits()) && !is_streamed
+                                  ? resident_lanes(unroll * row.vector)
+                                  : usual_lanes;
             if (!fit(row, vectors, rows_are_few ? 1 : std::max(unroll * merge_factor() / 2, 1),
                      2 * unroll / merge_factor(), lanes)) {
                 row.lanes = lanes;
                 row.unroll = unroll;
-                // Fewer rows are then under way at once, so more of each is in cache when it is read again.
-                if (revisits() && vectors >= std::int64_t{lanes} * unroll * target_.max_cluster)
-                    schedule_.cluster = target_.max_cluster;
+                // Fewer rows are then under way at once, so more of each is in cache when it is read again. A
+                // lane still needs a few trips to pay for its exchanges.
+                while (revisits() && schedule_.cluster < target_.max_cluster &&
+                       static_cast<double>(vectors) >= 2 * least_trips * lanes * unroll * schedule_.cluster)
+                    schedule_.cluster *= 2;
             }
         }
         if (is_split_ && !is_hosting_ && target_.backend == Backend::hip) {
@@ -208,9 +223,11 @@ private:
 
         Factors across;
         if (schedule_.cluster == 1 && !rows_are_few) {
-            across.lanes = std::min(static_cast<int>(std::bit_floor(
-                                        static_cast<unsigned>(std::max(usual_lanes / 2 / row.lanes, 1)))),
-                                    power_of_two_above(rows));
+            const bool is_long = !is_hosting_ && row.per_lane() * problem_.body.cost >= long_text;
+            const int lanes = is_long ? usual_lanes : usual_lanes / 2;
+            across.lanes = std::min(
+                static_cast<int>(std::bit_floor(static_cast<unsigned>(std::max(lanes / row.lanes, 1)))),
+                power_of_two_above(rows));
             if (!is_hosting_ &&
                 rows * row.lanes >= std::int64_t{target_.compute_units} * target_.lanes_per_unit * 4) {
                 across.unroll = std::max(
@@ -239,6 +256,9 @@ private:
         if (!reduced_.empty()) std::erase_if(inner, [&](int axis) { return axis > reduced_[0]; });
         Factors across{.vector = lead_vector(inner)};
         const bool is_aligned = across.vector == widest_;
+        // Each column of a lane has a total to hold and to merge.
+        if (problem_.body.most_fields > 2 && !revisits() && short_axis_ == 1 && traffic_.narrowest < 4)
+            across.vector = std::min(across.vector, 4 / traffic_.narrowest);
         // Lanes exchange each column's results, which pays only if they hold many of its elements.
         if (revisits() && short_axis_ == 1) {
             while (across.vector * traffic_.narrowest > 8 &&
@@ -246,6 +266,7 @@ private:
                 across.vector /= 2;
         }
         Factors down{.unroll = revisits() ? resident_unroll(across.vector) : streaming_unroll(across.vector)};
+        if (is_split_ && down.unroll == 2 && short_axis_ == 1) down.unroll = 4;
         const bool fits_one_lane = length <= std::int64_t{2} * down.unroll;
         const double vector_bytes = static_cast<double>(across.vector) * short_axis_ * traffic_.narrowest;
         const auto lanes_for = [&](double bytes) {
@@ -254,8 +275,13 @@ private:
 
         // Narrow columns leave their lanes to the rows below them, which are next in memory. Rows that are
         // written out of step share sectors with the next group, which wide columns do less.
-        across.lanes = revisits() && !is_aligned && short_axis_ == 1 ? std::min(lanes_for(512), 128)
-                                                                     : std::min(lanes_for(256), 64);
+        const Size row_bytes = geometry_.extent_of(inner) * traffic_.narrowest;
+        const bool shares_lines =
+            revisits()
+                ? !is_aligned
+                : is_split_ && is_aligned && !row_bytes.divisible_by(line_bytes) && row_bytes.bound > 1024;
+        across.lanes =
+            shares_lines && short_axis_ == 1 ? std::min(lanes_for(512), 128) : std::min(lanes_for(256), 64);
         if (fits_one_lane || ceil_div(extent(inner), across.vector) > across.lanes) {
             if (lead_vector(kept_) == lead_vector(inner)) inner = kept_;
         }

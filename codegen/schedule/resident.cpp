@@ -14,6 +14,7 @@ constexpr double peak_instructions_per_byte = 10;
 // What a compute unit could move while one group loads, reduces and stores.
 constexpr double group_lifetime_bytes = 40e3;
 constexpr double cluster_lifetime_bytes = 55e3;
+constexpr double slowest_held = 2.5;  // as a multiple of the time of the traffic
 
 bool is_small_along_row(const Geometry& geometry, const Geometry::Operand& operand) {
     return !operand.strides[0].is(0) && !is_heavy(geometry, operand);
@@ -99,7 +100,9 @@ std::optional<ResidentRow> plan_resident_row(const Problem& problem, std::int64_
             if (lanes <= least_lanes || lanes == 1) break;
         }
     }
-    return best;
+    // Where a held row would keep memory waiting, it is quicker to read it twice.
+    const bool is_large = total_bytes(problem.geometry) > cache_bytes(target);
+    return best && best->cluster > 1 && is_large && best_time > slowest_held ? std::nullopt : best;
 }
 
 }  // namespace hipfuse

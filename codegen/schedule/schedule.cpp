@@ -26,17 +26,22 @@ ir::AxisMask first_pass_axes(const Geometry& geometry) {
     return mask;
 }
 
+bool is_looped(const Geometry& geometry, const Schedule& schedule) {
+    for (int run = 0; run < std::ssize(schedule.runs); ++run) {
+        if (count_run(geometry, schedule, run).loop.bound > 1) return true;
+    }
+    return false;
+}
+
 /// Whether the groups of a schedule could not keep their rows on the chip, nor in its last cache.
 bool outgrows_cache(const Problem& problem, const Schedule& schedule) {
     const Geometry& geometry = problem.geometry;
-    bool is_looped = false;
-    for (int run = 0; run < std::ssize(schedule.runs); ++run)
-        is_looped |= count_run(geometry, schedule, run).loop.bound > 1;
     const double at_once =
         1.0 * problem.target.compute_units * problem.target.lanes_per_unit / schedule.lanes();
     const double share = std::min(at_once / static_cast<double>(count_groups(geometry, schedule)), 1.0);
-    return is_looped && share * traffic_of(geometry).loaded * static_cast<double>(geometry.points()) >
-                            cache_bytes(problem.target);
+    return is_looped(geometry, schedule) &&
+           share * traffic_of(geometry).loaded * static_cast<double>(geometry.points()) >
+               cache_bytes(problem.target);
 }
 
 /// Whether a few groups would take longer over their rows than all of an AMD card's units would over two
@@ -170,6 +175,7 @@ Schedule choose_schedule(const Problem& problem) {
     if (problem.body.is_batch_invariant && (has_rows || has_split)) return plan_invariant(problem);
     if (problem.target.backend == Backend::cpu) return plan_cpu(problem);
     if (has_rows && has_split) return plan_reduction(problem);
+    if (auto pairs = has_rows || has_split ? plan_pairs(problem) : std::nullopt) return *std::move(pairs);
 
     // A tile spends its lanes on the layouts, so a small reduction is quicker reading across them.
     const bool is_large = total_bytes(problem.geometry) > 32.0 * kibibyte * problem.target.compute_units;
@@ -181,13 +187,11 @@ Schedule choose_schedule(const Problem& problem) {
     return plan_slabs(problem).value_or(std::move(direct));
 }
 
-void take_turns(const Problem& problem, Schedule& schedule, bool& last_ran_forward) {
-    if (problem.target.backend == Backend::cpu ||
-        total_bytes(problem.geometry) <= cache_bytes(problem.target))
-        return;
-    // A group's rank in its cluster is the hardware's, and a chain has one direction.
-    schedule.runs_backward = last_ran_forward && schedule.cluster == 1 && schedule.chain_radix == 0;
-    last_ran_forward = !schedule.runs_backward;
+bool Turns::next(const Target& target, std::span<const Geometry> geometries) {
+    double bytes = 0;
+    for (const Geometry& geometry : geometries) bytes += total_bytes(geometry);
+    if (target.backend == Backend::cpu || bytes <= cache_bytes(target)) return false;
+    return std::exchange(last_ran_forward, !last_ran_forward);
 }
 
 void limit_partials(const Geometry& geometry, Schedule& schedule, std::int64_t most) {
@@ -218,11 +222,13 @@ ir::AxisMask axes_to_split(const Problem& problem) {
         if (groups < enough && bytes_per_group > 512 * kibibyte) return axes;
         if (leaves_units_idle(problem, groups)) return axes;
         if (problem.target.backend == Backend::cpu) return 0;
-        // It also pays where a group's rows lie in scraps of sectors, or are strided and read again anyway.
+        // It also pays where a group's rows lie in scraps of sectors, or are read again anyway and are
+        // strided or written, which small groups do best.
         const std::int64_t inner_bytes = geometry.axes[0].extent.bound * traffic_of(geometry).narrowest;
         if (spares_inner && inner_bytes < sector_bytes && bytes > cache_bytes(problem.target)) return axes;
         const bool is_strided = !geometry.axes[0].is_row || inner_bytes < line_bytes;
-        return is_strided && outgrows_cache(problem, schedule) ? axes : 0;
+        const bool is_written = traffic_of(geometry).stored >= 0.5 && problem.target.max_cluster > 1;
+        return (is_strided || is_written) && outgrows_cache(problem, schedule) ? axes : 0;
     }
     if (spares_inner && bytes > 4096 * kibibyte) return axes;
     // Partial results of short rows would be a noticeable part of the traffic.
@@ -231,6 +237,12 @@ ir::AxisMask axes_to_split(const Problem& problem) {
         static_cast<double>(geometry.extent_of(axes_where(geometry, &Geometry::Axis::is_row)).bound);
     const std::int64_t enough = row_bytes >= 1024 || !schedule.stagings.empty() ? 16 * units : 2 * units;
     return groups < enough && bytes_per_group > 160 * kibibyte ? axes : 0;
+}
+
+bool reads_rows_again(const Problem& problem) {
+    // A CPU takes longer over a reducer's arithmetic than over a second sweep.
+    if (problem.body.sweeps == 1 || problem.target.backend == Backend::cpu) return false;
+    return axes_to_split(problem) != 0 || is_looped(problem.geometry, choose_schedule(problem));
 }
 
 bool can_host_partials(const Problem& problem) {

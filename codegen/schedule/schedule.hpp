@@ -68,8 +68,8 @@ struct Schedule {
 
     int narrowest_streamed = 0;  // bytes in an element of a CPU's outputs that skip its caches; 0 for none
     int streamed_piece = 16;     // bytes that such a store must fill, and be aligned to
-    bool interleaves = false;    // a CPU takes the packs of a tile through each step together
-    bool bundles = false;        // or four of them through each instruction of a long formula
+    bool interleaves = false;    // a lane takes the elements or packs of a tile through each step together
+    bool bundles = false;        // or a CPU takes four packs through each instruction of a long formula
     bool stashes = false;        // a CPU keeps costly values of a row on its stack between sweeps
 
     int lanes() const;
@@ -88,14 +88,22 @@ Schedule choose_schedule(const Problem& problem);
 /// The 64-bit words that each scan of the kernel needs to form a chain; 0 if it is better off without.
 std::int64_t board_words(Problem problem);
 
-/// Has every other large kernel of a graph run backward, so that each starts on what is still in cache.
-void take_turns(const Problem& problem, Schedule& schedule, bool& last_ran_forward);
+/// Has every other large step of a graph run backward, so that each starts on what is still in cache.
+struct Turns {
+    bool last_ran_forward = false;
+
+    /// Whether these independent kernels, which come next, should run backward.
+    bool next(const Target& target, std::span<const Geometry> geometries);
+};
 
 /// Keeps the partial results of each output within a workspace that was sized for other shapes.
 void limit_partials(const Geometry& geometry, Schedule& schedule, std::int64_t most);
 
 /// The axes of the kernel that a first pass should reduce, leaving partial results; none if one pass is best.
 ir::AxisMask axes_to_split(const Problem& problem);
+
+/// Whether each of a GPU's sweeps over a row would take it from memory or the last cache.
+bool reads_rows_again(const Problem& problem);
 
 /// Whether a row kernel can also accumulate across its rows.
 bool can_host_partials(const Problem& problem);

@@ -206,6 +206,10 @@ bool needs_slabs(const Problem& problem, const Schedule& direct) {
     if (std::ranges::any_of(geometry.operands,
                             [&](const Operand& o) { return has_gaps_in_sectors(geometry, o); }))
         return false;
+    // Slabs would copy each of the windows.
+    if (direct.stagings.empty() &&
+        std::ranges::any_of(geometry.operands, [](const Operand& o) { return o.overlap.carrier >= 0; }))
+        return false;
     if (!direct.stagings.empty()) return staging_is_wasteful(problem, direct);
     for (int id = 0; id < std::ssize(geometry.operands); ++id) {
         const Operand& operand = geometry.operands[id];

@@ -112,6 +112,8 @@ private:
         for (const Operand& operand : geometry_.operands) {
             largest = std::max(largest, operand.span.bound * operand.ways +
                                             instance_.partials.bound * operand.partial_stride.bound);
+            if (operand.overlap.carrier >= 0)
+                largest = std::max(largest, operand.span.bound + 2 * std::abs(operand.overlap.displacement));
             if (!operand.length.is(0))
                 largest =
                     std::max(largest, operand.start.bound + operand.span.bound + 2 * operand.length.bound);
@@ -126,6 +128,7 @@ private:
             ++variant.sum_levels;
 
         instance_.groups = groups.exact;
+        instance_.most_groups = groups.bound;
         instance_.points = geometry_.extent_of(first_axes(geometry_.axes.size())).exact;
         // A CPU combines with memory on one thread, which is quicker than atomically on several.
         const bool is_serial = std::ranges::any_of(geometry_.operands, &Operand::is_combined);
@@ -206,7 +209,9 @@ private:
         for (int staging = 0; staging < std::ssize(schedule_.stagings); ++staging) {
             if (std::ranges::count(schedule_.stagings[staging].operands, id) > 0) access.staging = staging;
         }
-        if (access.staging < 0) access.chunk = find_chunk(problem_, schedule_, id);
+        access.strip = find_strip(problem_, schedule_, id);
+        if (access.strip.exists()) access.span = number(operand.span + access.strip.reach);
+        if (access.staging < 0 && !access.strip.exists()) access.chunk = find_chunk(problem_, schedule_, id);
         const auto is_partial = [&](int run) { return run >= 0 && variant.runs[run].has_partial_vectors; };
         const bool has_slab = std::ranges::count(schedule_.slabs, id) > 0;
         if (has_slab) place_slab(operand, access);
@@ -229,6 +234,7 @@ private:
         }
         if (operand.is_written || !operand.is_padded()) return;
         access.padded_row = find_padded_row(problem_, schedule_, id);
+        if (access.padded_row.is_strip) access.span = number(operand.span);
         for (std::size_t run = 0; run < schedule_.runs.size(); ++run) {
             if (std::ranges::all_of(schedule_.runs[run].axes,
                                     [&](int axis) { return operand.strides[axis].is(0); }))
@@ -284,6 +290,11 @@ private:
         std::vector<Access>& accesses = instance_.variant.accesses;
         for (std::size_t id = 0; id < accesses.size(); ++id) {
             const Operand& operand = geometry_.operands[id];
+            if (const Strip strip = accesses[id].strip;
+                strip.exists() && accesses[strip.carrier].strip.exists()) {
+                accesses[id].runs = accesses[strip.carrier].runs;  // so that equal strips have one text
+                accesses[id].span = accesses[strip.carrier].span;
+            }
             if (operand.ways == 1) continue;
             accesses[id] = accesses[operand.leader];
             accesses[id].ways = operand.ways;

@@ -7,6 +7,7 @@
 #include "codegen/schedule/layout.hpp"
 #include "codegen/schedule/schedule.hpp"
 #include "codegen/schedule/slab.hpp"
+#include "codegen/schedule/strip.hpp"
 
 namespace hipfuse {
 
@@ -52,6 +53,7 @@ struct Access {
     Number span;  // if a wide load could pass the operand's end; else 0
     Number partial_stride;
     Chunk chunk;
+    Strip strip;
     int staging = -1;
     Slab slab;                 // its sides name runs
     int slab_start = -1;       // in shared memory, if there is a slab
@@ -184,6 +186,7 @@ struct Instance {
     Variant variant;
     std::vector<Formula> numbers;
     Extent groups;
+    std::int64_t most_groups = 0;
     Extent points;
     std::int64_t work_per_point = 0;
     Size partials = 1;  // results per output of a split reduction

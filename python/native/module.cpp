@@ -3,6 +3,7 @@
 #include "codegen/base/types.hpp"
 #include "codegen/graph/limits.hpp"
 #include "python/native/bindings.hpp"
+#include "src/backend/cpu/cpu.hpp"
 #include "src/runtime/kernel_store.hpp"
 
 namespace hipfuse::python {
@@ -68,6 +69,9 @@ NB_MODULE(_native, module) {  // NOLINT: the macro is nanobind's
     module.attr("__version__") = HIPFUSE_VERSION;
     module.def("cache_counts", cache_counts,
                "The kernel cache's memory_hits, disk_hits, misses and compiles since the process started.");
+    module.def("openmp_stream", [](const std::string& library) {
+        return std::bit_cast<std::uintptr_t>(hipfuse::cpu::openmp_stream(library));
+    });
     bind_tables(module);
     bind_builder(module);
     bind_routine(module);

@@ -18,6 +18,7 @@ Json value_json(const GraphSpec& graph, const Argument& argument, const Paramete
         case Argument::Kind::first_group: return {{"kind", "first_group"}};
         case Argument::Kind::status: return {{"kind", "status"}};
         case Argument::Kind::fault_code:
+        case Argument::Kind::weave:
         case Argument::Kind::constant:
         case Argument::Kind::store_mask: break;  // a launch from a manifest writes every output at once
     }
@@ -31,6 +32,7 @@ Json arguments_json(const GraphSpec& graph, const ProgramKernel& kernel) {
     for (std::size_t i = 0; i < kernel.arguments.size(); ++i) {
         const ParameterSlot& slot = kernel.source.parameters[i];
         arguments.push_back({{"offset", slot.offset}, {"size", slot.size}});
+        if (slot.continues) arguments.back()["continues"] = true;
         arguments.back().update(value_json(graph, kernel.arguments[i], slot));
     }
     return arguments;

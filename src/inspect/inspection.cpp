@@ -11,7 +11,19 @@ bool is_same_slot(const ParameterSlot& a, const ParameterSlot& b) {
     return a.offset == b.offset && a.size == b.size && a.is_pointer == b.is_pointer;
 }
 
+/// The slots as a compiler sees them, to which a table is one value.
+std::vector<ParameterSlot> whole_parameters(const KernelSource& source) {
+    std::vector<ParameterSlot> whole;
+    for (const ParameterSlot& slot : source.parameters) {
+        if (slot.continues) whole.back() = {whole.back().offset, whole.back().size + slot.size};
+        if (!slot.continues) whole.push_back(slot);
+    }
+    return whole;
+}
+
 int wide_operands(const KernelReport& report, bool is_written) {
+    if (!report.parts.empty())
+        return wide_operands(report.parts[0], is_written);  // parts may share their text
     return static_cast<int>(std::ranges::count_if(report.operands, [&](const KernelReport::Operand& operand) {
         return operand.is_written == is_written && operand.access_bytes >= 16;
     }));
@@ -35,7 +47,7 @@ Inspection inspect_kernel(const ProgramKernel& kernel, const Target& target, std
         {object.target == target.name, "compiled for " + object.target},
         {object.wave_size == target.wave_size, fmt::format("waves of {} lanes", object.wave_size)},
         {object.max_lanes == kernel.launch.lanes, fmt::format("groups of {} lanes", object.max_lanes)},
-        {std::ranges::equal(object.parameters, kernel.source.parameters, is_same_slot),
+        {std::ranges::equal(object.parameters, whole_parameters(kernel.source), is_same_slot),
          "another argument layout"},
         {object.has_ieee_mode, "flushes subnormals or rounds another way"},
         {object.shared_bytes <= target.shared_bytes, fmt::format("{} bytes of LDS", object.shared_bytes)},

@@ -36,6 +36,10 @@ std::vector<Case> reducer_cases();
 /// Scans along rows and columns, short and long.
 std::vector<Case> scan_cases();
 
+/// Windows that share their loads, kernels that share a launch, and reductions that share a kernel or a
+/// sweep.
+std::vector<Case> sharing_cases();
+
 /// Layouts that call for slabs, and graphs that outgrow the cache. Each is just large enough for the target.
 std::vector<Case> slab_cases(const Target& target);
 std::vector<Case> cache_cases(const Target& target);

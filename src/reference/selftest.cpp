@@ -26,8 +26,9 @@ std::string report_of(const Case& test_case, const Trial& trial) {
 
 std::vector<Case> selftest_cases(const Target& target) {
     std::vector<Case> cases;
-    for (const auto& family : {mode_cases(), conversion_cases(), reduction_cases(), instruction_cases(),
-                               schedule_cases(), reducer_cases(), scan_cases(), slab_cases(target)}) {
+    for (const auto& family :
+         {mode_cases(), conversion_cases(), reduction_cases(), instruction_cases(), schedule_cases(),
+          reducer_cases(), scan_cases(), sharing_cases(), slab_cases(target)}) {
         cases.insert(cases.end(), family.begin(), family.end());
     }
     for (std::uint64_t seed = 0; seed < random_seeds; ++seed) {

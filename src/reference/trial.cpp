@@ -95,7 +95,8 @@ Trial run_trial(const Case& test_case, const std::shared_ptr<Device>& device, co
                {options.guard_bytes, test_case.seed % 2 == 0 ? ~0ULL : Random(test_case.seed).bits()});
         stage = "in place";
         repeat_in_place(plan, graph, tensors, options.guard_bytes,
-                        !test_case.must_run_in_place || plan.program().kernels.size() > 1);
+                        !test_case.must_run_in_place || plan.program().kernels.size() > 1 ||
+                            !plan.program().kernels[0].parts.empty());
         stage = "unfused";
         if (options.compare_unfused)
             repeat(UidPlan(graph, device, {.fuse = false}), graph, tensors, {options.guard_bytes});

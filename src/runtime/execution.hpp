@@ -20,7 +20,7 @@ public:
 
     /// `layouts` are by position.
     void add(std::shared_ptr<const Function> function, const KernelSource& source,
-             const std::vector<Argument>& arguments, const LaunchShape& shape,
+             const std::vector<Argument>& arguments, const LaunchShape& shape, std::span<const Part> parts,
              std::span<const TensorLayout> layouts);
 
     std::int64_t workspace_bytes() const { return workspace_bytes_; }

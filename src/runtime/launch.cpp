@@ -21,12 +21,13 @@ void put(std::byte* packed, const ParameterSlot& slot, std::uint64_t value) {
 }  // namespace
 
 Launch::Launch(std::shared_ptr<const Function> function, const std::vector<ParameterSlot>& slots,
-               const std::vector<Argument>& arguments, const LaunchShape& shape, const Signature& signature,
-               const Target& target)
+               const std::vector<Argument>& arguments, const LaunchShape& shape, std::span<const Part> parts,
+               const Signature& signature, const Target& target)
     : function_(std::move(function)),
       shape_(shape),
       max_groups_(target.max_groups / shape.cluster * shape.cluster),
-      packed_(slots.back().offset + slots.back().size) {
+      packed_(slots.back().offset + slots.back().size),
+      parts_(parts.begin(), parts.end()) {
     patches_.reserve(slots.size());
     for (std::size_t id = 0; id < slots.size(); ++id) {
         const Argument& argument = arguments[id];
@@ -49,8 +50,12 @@ Launch::Launch(std::shared_ptr<const Function> function, const std::vector<Param
                     fault_code(signature.graph, static_cast<int>(argument.value) - 1));
                 break;
             case Argument::Kind::first_group: first_group_ = slots[id]; break;
+            case Argument::Kind::weave:
+                weaves_.push_back(slots[id]);
+                put(packed_.data(), slots[id], argument.value);
+                break;
             case Argument::Kind::store_mask:
-                store_mask_ = slots[id];
+                store_masks_.push_back(slots[id]);
                 passes_ = std::popcount(argument.value);
                 [[fallthrough]];
             case Argument::Kind::constant: put(packed_.data(), slots[id], argument.value); break;
@@ -61,18 +66,26 @@ Launch::Launch(std::shared_ptr<const Function> function, const std::vector<Param
         copies_.clear();
 }
 
-void Launch::run_groups(std::byte* packed, void* stream) const {
-    if (shape_.groups <= max_groups_) return function_->launch(shape_, packed, stream);
-    LaunchShape part = shape_;
-    for (std::int64_t first = 0; first < shape_.groups; first += max_groups_) {
-        part.groups = std::min(max_groups_, shape_.groups - first);
+void Launch::run_groups(const LaunchShape& shape, std::byte* packed, void* stream) const {
+    if (shape.groups <= max_groups_) return function_->launch(shape, packed, stream);
+    LaunchShape some = shape;
+    for (std::int64_t first = 0; first < shape.groups; first += max_groups_) {
+        some.groups = std::min(max_groups_, shape.groups - first);
         put(packed, first_group_, first);
-        function_->launch(part, packed, stream);
+        function_->launch(some, packed, stream);
     }
 }
 
-void Launch::run(std::span<void* const> pointers, void* workspace, void* status, void* stream,
-                 bool in_passes) const {
+void Launch::run_passes(const LaunchShape& shape, std::byte* packed, void* stream, bool in_passes) const {
+    if (!in_passes || passes_ == 0) return run_groups(shape, packed, stream);
+    for (int pass = 0; pass < passes_; ++pass) {
+        for (const ParameterSlot& slot : store_masks_) put(packed, slot, std::uint64_t{1} << pass);
+        run_groups(shape, packed, stream);
+    }
+}
+
+void Launch::run(std::span<void* const> pointers, void* workspace, void* status, void* stream, bool in_passes,
+                 bool by_parts) const {
     const auto is_in_place = [&](const auto& copy) { return pointers[copy.first] == pointers[copy.second]; };
     if (!copies_.empty() && std::ranges::all_of(copies_, is_in_place)) return;
 
@@ -89,10 +102,14 @@ void Launch::run(std::span<void* const> pointers, void* workspace, void* status,
         }
     }
     for (const ParameterSlot& slot : status_) put(packed.data(), slot, std::bit_cast<std::uintptr_t>(status));
-    if (!in_passes || passes_ == 0) return run_groups(packed.data(), stream);
-    for (int pass = 0; pass < passes_; ++pass) {
-        put(packed.data(), store_mask_, std::uint64_t{1} << pass);
-        run_groups(packed.data(), stream);
+    if (!by_parts || parts_.empty()) return run_passes(shape_, packed.data(), stream, in_passes);
+    for (const Part& part : parts_) {
+        for (int body = 0; body < std::ssize(weaves_); ++body)
+            put(packed.data(), weaves_[body], body == part.body ? whole_weave : 0);
+        put(packed.data(), first_group_, part.first_group);
+        LaunchShape alone = shape_;
+        alone.groups = part.groups;
+        run_passes(alone, packed.data(), stream, in_passes);
     }
 }
 

@@ -13,12 +13,12 @@ namespace hipfuse {
 class Launch {
 public:
     Launch(std::shared_ptr<const Function> function, const std::vector<ParameterSlot>& slots,
-           const std::vector<Argument>& arguments, const LaunchShape& shape, const Signature& signature,
-           const Target& target);
+           const std::vector<Argument>& arguments, const LaunchShape& shape, std::span<const Part> parts,
+           const Signature& signature, const Target& target);
 
     /// The pointers must have been checked.
-    void run(std::span<void* const> pointers, void* workspace, void* status, void* stream,
-             bool in_passes) const;
+    void run(std::span<void* const> pointers, void* workspace, void* status, void* stream, bool in_passes,
+             bool by_parts) const;
 
     bool needs_status() const { return !status_.empty(); }
 
@@ -30,7 +30,8 @@ private:
         std::uint64_t displacement = 0;
     };
 
-    void run_groups(std::byte* packed, void* stream) const;
+    void run_groups(const LaunchShape& shape, std::byte* packed, void* stream) const;
+    void run_passes(const LaunchShape& shape, std::byte* packed, void* stream, bool in_passes) const;
 
     std::shared_ptr<const Function> function_;
     LaunchShape shape_;
@@ -40,7 +41,9 @@ private:
     ParameterSlot first_group_;
     std::vector<ParameterSlot> status_;
     std::vector<std::pair<int, int>> copies_;  // positions, if the kernel does nothing but copy
-    ParameterSlot store_mask_;
+    std::vector<Part> parts_;
+    std::vector<ParameterSlot> weaves_;  // by body, but for the last
+    std::vector<ParameterSlot> store_masks_;
     int passes_ = 0;
 };
 

@@ -75,7 +75,8 @@ struct Plan::State {
         const Functions functions = obtain_functions(*device, sources);
         for (std::size_t id = 0; id < functions.size(); ++id) {
             const ProgramKernel& kernel = program.kernels[id];
-            declared.add(functions[id], kernel.source, kernel.arguments, kernel.launch, layouts);
+            declared.add(functions[id], kernel.source, kernel.arguments, kernel.launch, kernel.parts,
+                         layouts);
         }
     }
 
@@ -113,7 +114,7 @@ Execution Plan::bind(const Shapes& shapes) const {
     Execution execution(signature(), program.workspace_bytes, faults());
     for (std::size_t id = 0; id < functions.size(); ++id) {
         const ShapedKernel& kernel = program.kernels[id];
-        execution.add(std::move(functions[id]), *kernel.source, kernel.arguments, kernel.launch,
+        execution.add(std::move(functions[id]), *kernel.source, kernel.arguments, kernel.launch, kernel.parts,
                       shapes.layouts);
     }
     return execution;

@@ -40,38 +40,41 @@ std::string_view reason_for(Overlap overlap) {
 
 }  // namespace
 
-void PointerRules::add_kernel(std::span<const Argument> arguments, std::span<const TensorLayout> layouts) {
+void PointerRules::add_launch(std::span<const Argument> arguments, std::span<const TensorLayout> layouts) {
+    const int parts = std::ranges::max_element(arguments, {}, &Argument::part)->part + 1;
+    std::vector<const Argument*> in_order;
     for (const Argument& argument : arguments) {
         if (argument.tensor < 0) continue;
-        const int position = signature_.positions[argument.tensor];
-        const bool is_new = use_of_[position] < 0;
-        if (is_new) {
-            use_of_[position] = static_cast<int>(uses_.size());
-            uses_.push_back({argument.tensor, position});
-        }
-        const TensorSpec& tensor = signature_[position];
-        Use& use = uses_[use_of_[position]];
-        if (is_new) {
-            use.bytes = size_of(tensor.type);
-            use.is_on_host = argument.kind == Argument::Kind::runtime_scalar;
-            if (!use.is_on_host) use.layout = layouts[position];
-            use.footprint = footprint_of(use.layout, use.bytes);
-        }
-        if (argument.is_written) {
-            // An input that a later kernel reads cannot be replaced at all.
-            if (use.is_written && use.last_kernel < kernels_) continue;
-            use.read_elsewhere.insert(use.read_elsewhere.end(), argument.read_elsewhere.begin(),
-                                      argument.read_elsewhere.end());
-            use.in_place = use.is_written ? std::min(use.in_place, argument.in_place) : argument.in_place;
-            if (!std::exchange(use.is_written, true)) {
-                outputs_.push_back(use_of_[position]);
-                use.last_kernel = kernels_;
-            }
-        } else if (!use.is_written) {
-            use.last_kernel = kernels_;
-        }
+        parts == 1 ? add_use(argument, layouts) : in_order.push_back(&argument);
     }
-    ++kernels_;
+    std::ranges::stable_sort(in_order, {}, &Argument::part);
+    for (const Argument* argument : in_order) add_use(*argument, layouts);
+    kernels_ += parts;
+    ++launches_;
+}
+
+void PointerRules::add_use(const Argument& argument, std::span<const TensorLayout> layouts) {
+    const int position = signature_.positions[argument.tensor];
+    if (use_of_[position] < 0) {
+        use_of_[position] = static_cast<int>(uses_.size());
+        Use& use = uses_.emplace_back(Use{argument.tensor, position, size_of(signature_[position].type),
+                                          argument.kind == Argument::Kind::runtime_scalar});
+        if (!use.is_on_host) use.layout = layouts[position];
+        use.footprint = footprint_of(use.layout, use.bytes);
+    }
+    Use& use = uses_[use_of_[position]];
+    const int kernel = kernels_ + argument.part;
+    if (use.launch == launches_ && use.last_kernel != kernel) use.is_in_several_parts = true;
+    if (!use.is_written) {
+        if (std::exchange(use.launch, launches_) != launches_) use.is_in_several_parts = false;
+        use.last_kernel = kernel;
+    }
+    // An input that a later kernel reads cannot be replaced at all.
+    if (!argument.is_written || use.last_kernel < kernel) return;
+    use.read_elsewhere.insert(use.read_elsewhere.end(), argument.read_elsewhere.begin(),
+                              argument.read_elsewhere.end());
+    use.in_place = use.is_written ? std::min(use.in_place, argument.in_place) : argument.in_place;
+    if (!std::exchange(use.is_written, true)) outputs_.push_back(use_of_[position]);
 }
 
 std::int64_t PointerRules::address_of(const Use& use, std::span<void* const> pointers) const {
@@ -93,7 +96,8 @@ void PointerRules::check_workspace(const Use& use, std::int64_t address, std::in
          reason_for(overlap));
 }
 
-bool PointerRules::check_overlap(const Placed& output, const Use& other, std::int64_t address) const {
+void PointerRules::check_overlap(const Placed& output, const Use& other, std::int64_t address,
+                                 Ordering& ordering) const {
     const Use& own = *output.use;
     const auto refuse = [&](std::string_view why) {
         throw Failure(ErrorCode::INVALID_VALUE,
@@ -102,16 +106,21 @@ bool PointerRules::check_overlap(const Placed& output, const Use& other, std::in
                       ErrorCause::OVERLAP);
     };
     // The host reads a scalar as it launches each kernel that needs it.
-    if (other.is_on_host && other.last_kernel <= own.last_kernel) return false;
+    if (other.is_on_host && other.last_kernel <= own.last_kernel) return;
     if (address != output.address || other.is_on_host) {
         const Overlap overlap = find_overlap(own.footprint, other.footprint, address - output.address);
         if (overlap != Overlap::no) refuse(reason_for(overlap));
-        return false;
+        return;
     }
     if (other.is_written) refuse("two outputs have one pointer");
     if (own.bytes != other.bytes || !is_same_layout(own.layout, other.layout))
         refuse("they have one pointer but different dims, strides or element sizes");
-    if (other.last_kernel < own.last_kernel) return false;
+    if (other.launch == own.launch &&
+        (other.last_kernel != own.last_kernel || other.is_in_several_parts || own.is_in_several_parts)) {
+        ordering.first_by_parts = std::min(ordering.first_by_parts, own.launch);
+        ordering.last_by_parts = std::max(ordering.last_by_parts, own.launch);
+    }
+    if (other.last_kernel < own.last_kernel) return;
     if (other.last_kernel > own.last_kernel || own.in_place == InPlace::never) {
         refuse(
             "this graph still reads that input after it writes the output, so give the output memory of its "
@@ -120,10 +129,10 @@ bool PointerRules::check_overlap(const Placed& output, const Use& other, std::in
     if (std::ranges::count(own.read_elsewhere, other.tensor) > 0)
         refuse(
             "this graph moves elements of that input to other places, so give the output memory of its own");
-    return own.in_place == InPlace::in_passes;
+    ordering.in_passes |= own.in_place == InPlace::in_passes;
 }
 
-bool PointerRules::check(std::span<void* const> pointers, const void* workspace) const {
+Ordering PointerRules::check(std::span<void* const> pointers, const void* workspace) const {
     const auto workspace_address = std::bit_cast<std::int64_t>(workspace);
     if (!workspace_.is_empty() && workspace == nullptr) {
         fail(ErrorCode::INVALID_VALUE, "the workspace is null, but the graph needs {} bytes of it{}",
@@ -136,7 +145,7 @@ bool PointerRules::check(std::span<void* const> pointers, const void* workspace)
         fail(ErrorCode::INVALID_VALUE, "the workspace is not aligned to {} bytes", workspace_alignment);
     }
 
-    bool in_passes = false;
+    Ordering ordering;
     std::array<Placed, outputs_at_once> storage;  // NOLINT(*-member-init): filled before it is read
     for (std::size_t first = 0; first < outputs_.size(); first += outputs_at_once) {
         const std::span<Placed> sorted(storage.data(), std::min(outputs_at_once, outputs_.size() - first));
@@ -157,11 +166,11 @@ bool PointerRules::check(std::span<void* const> pointers, const void* workspace)
             for (auto output = std::ranges::upper_bound(sorted, start(own), {}, &Placed::reach);
                  output != sorted.end() && start(*output) < end(own); ++output) {
                 if (output->use != &use && end(*output) > start(own))
-                    in_passes |= check_overlap(*output, use, own.address);
+                    check_overlap(*output, use, own.address, ordering);
             }
         }
     }
-    return in_passes;
+    return ordering;
 }
 
 }  // namespace hipfuse

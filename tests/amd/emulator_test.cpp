@@ -72,6 +72,7 @@ TEST_CASE("the schedules are right in the emulator", "[.][emulator][schedules]")
 TEST_CASE("reducers and scans are right in the emulator", "[.][emulator][reducers]") {
     std::vector<reference::Case> cases = reference::reducer_cases();
     std::ranges::move(reference::scan_cases(), std::back_inserter(cases));
+    std::ranges::move(reference::sharing_cases(), std::back_inserter(cases));
     std::erase_if(cases,
                   [](const reference::Case& one) { return !one.graph.name.ends_with("_of_odd_rows"); });
     CHECK(cases.size() == 2);

@@ -113,7 +113,8 @@ TEST_CASE("reducers, scans, padded loads and atomic scatters pass the inspection
     std::set<std::string> wanted = {"reducers_of_odd_rows", "scan_of_one_long_row", "a padded pool",
                                     "a pool with a mirror", "sums by an index",     "a histogram",
                                     "maxima by an index"};
-    for (const auto& family : {reference::reducer_cases(), reference::scan_cases(), view_cases()}) {
+    for (const auto& family :
+         {reference::reducer_cases(), reference::scan_cases(), reference::sharing_cases(), view_cases()}) {
         for (const reference::Case& one : family) {
             CAPTURE(one.graph.name);
             if (wanted.erase(one.graph.name) == 0) continue;

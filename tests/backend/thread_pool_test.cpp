@@ -32,6 +32,29 @@ bool visits_each_group_once(ThreadPool& pool, std::int64_t groups, std::int64_t 
 
 }  // namespace
 
+TEST_CASE("a borrowed team does the work in place of the helpers") {
+    static thread_local bool is_in_team = false;
+    static int team = 0;
+    team = GENERATE(2, 7);
+    const hipfuse::cpu::OpenMp runtime{
+        [](void (*work)(void*), void* context, unsigned, unsigned) {
+            std::vector<std::jthread> threads;
+            while (std::ssize(threads) < team)
+                threads.emplace_back([=] { is_in_team = true, work(context); });
+        },
+        [] { return team; }};
+    std::vector<int> visits(1000);
+    ThreadPool(4, process_cpus())
+        .run(
+            [](const void* context, std::int64_t first, std::int64_t end) {
+                for (auto group = first; group < end; ++group)
+                    (*static_cast<std::vector<int>*>(const_cast<void*>(context)))[group] +=
+                        is_in_team ? 1 : 2;
+            },
+            &visits, std::ssize(visits), heavy, &runtime);
+    CHECK(std::ranges::count(visits, 1) == std::ssize(visits));
+}
+
 TEST_CASE("a pool visits each group once") {
     ThreadPool pool(GENERATE(1, 2, 5, 40), process_cpus());
     for (const std::int64_t groups : {0, 1, 2, 3, 39, 41, 1000, 65537}) {

@@ -18,6 +18,13 @@ Program compiled(const GraphBuilder& builder, std::string_view target = "gfx942"
     return compile_graph(builder.graph(), gpu_target(target));
 }
 
+std::size_t count_parts(const Program& program) {
+    std::size_t count = 0;
+    for (const ProgramKernel& kernel : program.kernels)
+        count += std::max<std::size_t>(kernel.parts.size(), 1);
+    return count;
+}
+
 std::int64_t bytes_read(const Program& program) {
     std::int64_t bytes = 0;
     for (const ProgramKernel& kernel : program.kernels) bytes += kernel.report.bytes_read;
@@ -148,19 +155,80 @@ TEST_CASE("limits cut between small kernels, and not through them") {
         builder.output(builder.apply(M::DIV, {powers, builder.reduce(R::ADD, powers, {32, 1})}));
     }
     const Program program = compiled(builder);
-    CHECK(program.kernels.size() == 64);
+    CHECK(count_parts(program) == 64);
     CHECK(program.workspace_bytes == 0);
 }
 
 TEST_CASE("unrelated norms share a kernel only if they are small") {
     const auto kernels = [](const Dims& dims) {
         GraphBuilder builder;
-        for (int count = 0; count < 12; ++count)
+        for (int count = 0; count < 6; ++count)
             builder.output(add_centred(builder, builder.input(T::FLOAT, dims), {dims[0], 1}));
-        return compiled(builder).kernels.size();
+        const Program program = compiled(builder);
+        CHECK(program.kernels.size() == 1);
+        return count_parts(program);
     };
     CHECK(kernels({8, 64}) == 1);
-    CHECK(kernels({4096, 4096}) == 12);
+    CHECK(kernels({4096, 4096}) == 6);
+}
+
+TEST_CASE("many tensors of many shapes share one text and a few launches") {
+    GraphBuilder builder;
+    const int rate = builder.apply(M::SQRT, {builder.runtime_scalar(T::FLOAT)});
+    std::vector<int> scaled;
+    for (std::int64_t id = 1; id <= 300; ++id) {
+        const Dims dims = id % 2 == 0 ? Dims{64 * id} : Dims{id, 4096};
+        scaled.push_back(builder.output(builder.apply(M::MUL, {builder.input(T::FLOAT, dims), rate})));
+    }
+    for (const int tensor : scaled) builder.output(builder.apply(M::EXP, {tensor}));
+
+    const Program program = compiled(builder);
+    CHECK(count_parts(program) == 300);
+    CHECK(program.kernels.size() == 4);
+    CHECK(program.workspace_bytes == 0);
+    const Program serial = compile_graph(builder.graph(), cpu_target(32));
+    for (const ProgramKernel& kernel : serial.kernels)
+        CHECK(kernel.source.text == serial.kernels[0].source.text);
+}
+
+TEST_CASE("a counter that many tensors read is written after them, in a launch of its own") {
+    GraphBuilder builder;
+    const int step =
+        builder.output(builder.apply(M::ADD, {builder.input(T::FLOAT, {1}), builder.constant(T::FLOAT, 1)}));
+    const int rate = builder.apply(M::RSQRT, {step});
+    for (int id = 0; id < 60; ++id)
+        builder.output(builder.apply(M::MUL, {builder.input(T::FLOAT, {1000}), rate}));
+    const Program program = compiled(builder);
+    REQUIRE(program.kernels.size() == 2);
+    CHECK(program.kernels[0].parts.size() == 60);
+    CHECK(program.kernels[1].report.operands.back().tensor == step);
+}
+
+TEST_CASE("a sum about the mean of other elements keeps its own round") {
+    GraphBuilder builder;
+    const int x = builder.input(T::FLOAT, {1 << 26});
+    const int scaled = builder.apply(M::MUL, {x, builder.runtime_scalar(T::FLOAT)});  // which may be NaN
+    builder.output(
+        builder.reduce(R::ADD, builder.apply(M::SUB, {scaled, builder.reduce(R::AVG, x, {1})}), {1}));
+    CHECK(compiled(builder).kernels.size() == 4);
+}
+
+TEST_CASE("a variance in two rounds reads a long row once") {
+    GraphBuilder builder;
+    const int centred = add_centred(builder, builder.input(T::FLOAT, {1 << 26}), {1});
+    builder.output(builder.reduce(R::AVG, builder.apply(M::MUL, {centred, centred}), {1}));
+    for (const char* target : {"gfx942", "sm_90"})
+        CHECK(bytes_read(compiled(builder, target)) < (4 << 26) * 1.01);
+}
+
+TEST_CASE("a short sum within a sum over pairs needs no workspace") {
+    GraphBuilder builder;
+    const int apart =
+        builder.apply(M::SUB, {builder.input(T::FLOAT, {8192, 1, 3}), builder.input(T::FLOAT, {1, 8192, 3})});
+    const int distances = builder.reduce(R::NORM1, apart, {8192, 8192, 1});
+    builder.output(builder.reduce(R::MIN, distances, {8192, 1, 1}));
+    const Program program = compiled(builder);
+    CHECK((program.kernels.size() == 1 && program.workspace_bytes == 0));
 }
 
 TEST_CASE("what follows from equal literals is computed once") {

@@ -36,7 +36,7 @@ GraphSpec softmax(const Dims& dims, T type = T::FLOAT) {
 Variant variant_of(const GraphSpec& graph, const Target& target) {
     const FusedGraph fused = fuse_graph(graph, target, {});
     Layouts layouts = declared_layouts(graph);
-    return bind_kernel(fused.kernels.at(0), target, layouts).instance.variant;
+    return bind_kernels(fused, target, layouts).at(0).instance.variant;
 }
 
 }  // namespace

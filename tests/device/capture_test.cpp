@@ -80,3 +80,51 @@ TEST_CASE("the first execution can be captured and replayed", "[capture]") {
     driver.call("hipGraphDestroy", "cuGraphDestroy", graph);
     driver.call("hipStreamDestroy", "cuStreamDestroy_v2", stream);
 }
+
+TEST_CASE("groups that wait for one another finish on a busy GPU, in replayed captures", "[capture][busy]") {
+    if (device()->target().backend == Backend::cpu) {
+        WARN("skipped: only a GPU has streams to capture");
+        return;
+    }
+    // A chain and clusters, each with several times the groups that fit the device.
+    GraphBuilder builder;
+    builder.output(builder.scan(R::MAX, builder.input(FLOAT, {1 << 24}), 0));
+    const int rows = builder.input(BFLOAT16, {256, 65'536});
+    builder.output(builder.apply(M::SUB, {rows, builder.reduce(R::MAX, rows, {256, 1})}, BFLOAT16));
+    const UidPlan plan(builder.graph(), device());
+
+    struct Rival {
+        HostTensors tensors;
+        std::unique_ptr<DeviceRun> run;
+        void* stream = nullptr;
+        void* graph = nullptr;
+        void* executable = nullptr;
+    };
+    constexpr unsigned not_blocking = 1;
+    const Driver driver(*device());
+    std::array<Rival, 4> rivals;
+    for (Rival& own : rivals) {
+        own.tensors = random_inputs(plan.graph(), &own - rivals.data());
+        own.run = std::make_unique<DeviceRun>(plan, own.tensors);
+        driver.call("hipStreamCreateWithFlags", "cuStreamCreate", &own.stream, not_blocking);
+        driver.call("hipStreamBeginCapture", "cuStreamBeginCapture_v2", own.stream, 0);
+        own.run->execute(own.stream);
+        driver.call("hipStreamEndCapture", "cuStreamEndCapture", own.stream, &own.graph);
+        driver.call("hipGraphInstantiateWithFlags", "cuGraphInstantiateWithFlags", &own.executable, own.graph,
+                    0ULL);
+    }
+    device()->synchronize(nullptr);
+    for (int replay = 0; replay < 200; ++replay) {
+        for (const Rival& own : rivals)
+            driver.call("hipGraphLaunch", "cuGraphLaunch", own.executable, own.stream);
+    }
+    for (const Rival& own : rivals) {
+        own.run->collect(own.stream);
+        const Verdict verdict = check_outputs(plan.graph(), own.tensors, Coverage::sample);
+        INFO(verdict.summary());
+        CHECK(verdict.passed(0));
+        driver.call("hipGraphExecDestroy", "cuGraphExecDestroy", own.executable);
+        driver.call("hipGraphDestroy", "cuGraphDestroy", own.graph);
+        driver.call("hipStreamDestroy", "cuStreamDestroy_v2", own.stream);
+    }
+}

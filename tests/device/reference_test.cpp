@@ -14,6 +14,8 @@ TEST_CASE("every reduction in every compute type", "[reductions]") {
 
 TEST_CASE("every kind of schedule", "[schedules]") { check_cases(schedule_cases(), on_device()); }
 
+TEST_CASE("shared loads, launches and sweeps", "[sharing]") { check_cases(sharing_cases(), on_device()); }
+
 TEST_CASE("layouts that call for slabs", "[schedules][slabs]") {
     check_cases(slab_cases(device()->target()), on_device());
 }

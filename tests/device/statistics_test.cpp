@@ -11,7 +11,7 @@ using namespace hipfuse::testing;
 
 TEST_CASE("the deviations of a norm follow the spread, and those of equal values are 0",
           "[reducers][centre]") {
-    const std::int64_t length = GENERATE(4096, 100'003);
+    const std::int64_t length = GENERATE(4096, 100'003, 600'011);  // a GPU takes the last in one round
     const std::vector<std::pair<Real, Real>> rows{{1000.1L, 0},     {-3e38L, 0}, {1e30L, 0},
                                                   {1000.1L, 1e-3L}, {1e6L, 1},   {0, 1}};
     Builder builder;

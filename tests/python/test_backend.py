@@ -69,7 +69,7 @@ def test_a_llama_trains_under_autocast_with_only_products_and_causal_attention_i
     )
     tokens = randint(0, 50, 2, 8)
     assert_trains_alike(model, under_autocast(lambda run: run(tokens, labels=tokens).loss), 3e-2)
-    assert all(name == "mm" or name.startswith("_scaled_dot_product") for name in plans.calls), plans.calls
+    assert all(name.startswith(("mm", "bmm", "_scaled_dot_product")) for name in plans.calls), plans.calls
     attention = next(step for step in plans[0].steps if getattr(step, "name", "").startswith("_scaled"))
     assert [each.form.shape[1] for each in attention.inputs] == [4, 2, 2], "no mask, and no repeated heads"
     assert len(plans) == 2, "the logits have no tangent, as was foreseen"

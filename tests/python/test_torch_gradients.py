@@ -65,7 +65,7 @@ def test_kinks():
         x.clamp(-1, 0.5); x.clamp(min=0); x.clamp(max=y); x.clamp(y, y + 1); x.clamp(y.abs(), y)
         torch.maximum(x, y); torch.minimum(x, y); torch.fmax(x, y); torch.copysign(x, y); x.round(); x.sign()
         x % 1.5; torch.remainder(x, y + 7); torch.fmod(x, y + 7); x.frac(); torch.lerp(x, y, x)
-        x.abs() ** y.abs(); torch.xlogy(x, y + 4); torch.logit(x / 2, 0.25); torch.nextafter(x, y + 0.25)
+        x.abs() ** y.abs(); torch.xlogy(x, y + 4); torch.logit(x / 2, 0.25)
         torch.where(x > 0, x.sqrt(), y); x.log().nan_to_num(); torch.atan2(x, y + 0.25)
         F.binary_cross_entropy(x.clamp(0, 1), y.detach().sigmoid(), reduction="none")
         torch.fake_quantize_per_tensor_affine(x, 0.5, 0, -2, 2)

@@ -1,6 +1,7 @@
 // Emitted text, run in the simulator against the reference.
 #include <algorithm>
 
+#include "src/reference/graph_builder.hpp"
 #include "tests/backend/support.hpp"
 #include "tests/device/campaign/campaign.hpp"
 #include "tests/device/campaign/edited_device.hpp"
@@ -39,6 +40,47 @@ TEST_CASE("slabs in the simulator", "[schedules][slabs]") {
             if (needs_clusters && target.max_cluster == 1) continue;
             CHECK(check_cases({one}, simulating({target})).contains("slab"));
         }
+    }
+}
+
+TEST_CASE("shared loads, launches and sweeps in the simulator", "[sharing]") {
+    const std::set<std::string> kinds = check_cases(sharing_cases(), simulating({shrunk("sm_90", 1 << 20)}));
+    CHECK((kinds.contains("joint") && kinds.contains("pairs")));
+}
+
+TEST_CASE("shared loads, launches and sweeps on more machines and at smaller shapes",
+          "[.thorough][sharing_shapes]") {
+    std::vector<Case> cases = sharing_cases();
+    for (const Target& target : {gpu_target("sm_90"), shrunk("gfx942"), cpu_target(32)})
+        check_cases(cases, simulating({target}));
+    for (Case& one : cases) one = with_smaller_shapes(one, 2);
+    check_cases(cases, simulating({shrunk("sm_90", 1 << 20), gpu_target("gfx942")}));
+}
+
+TEST_CASE("parts of a launch take turns where one writes what an earlier one reads", "[sharing]") {
+    constexpr int count = 10;
+    constexpr std::int64_t length = 3000;
+    GraphBuilder builder;
+    for (int id = 0; id < count; ++id)
+        builder.output(builder.apply(id % 2 == 0 ? PointwiseMode::NEG : PointwiseMode::ABS,
+                                     {builder.input(DataType::FLOAT, {length})}));
+    for (const int order : {0, 1, 2}) {
+        const auto device = simulator::make_device(gpu_target("sm_90"), static_cast<simulator::Order>(order));
+        const Plan plan(builder.graph(), device);
+        REQUIRE(plan.program().kernels.at(0).parts.size() == count);
+
+        // Input i is in row i + 1, and its result goes to row i.
+        auto* const rows = static_cast<float*>(device->allocate((count + 1) * length * sizeof(float)));
+        for (std::int64_t i = 0; i < (count + 1) * length; ++i) rows[i] = static_cast<float>(i);
+        std::vector<void*> pointers;
+        for (const int tensor : plan.signature().tensors)
+            pointers.push_back(rows + (tensor / 2 + 1 - tensor % 2) * length);
+        plan.declared().run(pointers, nullptr, {});
+        std::int64_t wrong = 0;
+        for (std::int64_t i = 0; i < count * length; ++i)
+            wrong += rows[i] == static_cast<float>((i / length % 2 == 0 ? -1 : 1) * (i + length)) ? 0 : 1;
+        CHECK(wrong == 0);
+        device->release(rows);
     }
 }
 

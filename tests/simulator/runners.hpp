@@ -9,11 +9,11 @@
 namespace hipfuse::testing {
 
 /// On a machine this small, small graphs get the schedules of large ones, and need several launches.
-inline Target shrunk(const char* name) {
+inline Target shrunk(const char* name, std::int64_t max_groups = 64) {
     Target target = gpu_target(name);
     target.name += " (shrunk)";
     target.compute_units = 2;
-    target.max_groups = 64;
+    target.max_groups = max_groups;
     return target;
 }
 

@@ -50,6 +50,11 @@ TEST_CASE("views take the stated launches, and each cut is named", "[views]") {
         for (const ViewExample& own : view_examples()) {
             const Program program = compile_graph(own.graph, target);
             CAPTURE(target.name, own.graph.name, program.kernels.back().report.cut);
+            const KernelReport& last = program.kernels.back().report;
+            if (!last.parts.empty()) {  // pieces of unequal shapes
+                CHECK((program.kernels.size() == 1 && std::ssize(last.parts) == own.launches));
+                continue;
+            }
             CHECK(std::ssize(program.kernels) == own.launches);
             CHECK(program.kernels.back().report.cut.find(own.cut) != std::string::npos);
             if (own.launches == 1) {

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from hipfuse import _native
 from hipfuse import _ops as ops
 from hipfuse._host.sizes import Shape
 from hipfuse._tracing.library import CPU, CUDA, ROCM, Description
@@ -71,7 +72,7 @@ def allocation(device: Any, shape: Shape, strides: Shape, dtype: ops.DType) -> C
 
 def stream_getter(device: Any) -> Callable[[], int] | None:
     if device.type == "cpu":
-        return None
+        return _native.openmp_stream(torch._C.__file__).__int__
     if raw_stream := getattr(torch._C, "_cuda_getCurrentRawStream", None):  # much the faster
         return functools.partial(raw_stream, device.index)
     return lambda: int(torch.cuda.current_stream(device).cuda_stream)

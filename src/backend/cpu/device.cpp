@@ -19,9 +19,13 @@ namespace hipfuse::cpu {
 namespace {
 
 constinit Lasting<ThreadPool> process_pool;
+constinit std::atomic<const OpenMp*> borrowed = nullptr;
 
 // A forked child has none of its parent's helpers, so it starts a pool of its own.
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { process_pool.abandon(); });
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] {
+    process_pool.abandon();
+    borrowed = nullptr;
+});
 
 ThreadPool& pool() {
     return process_pool.get([] { return ThreadPool(thread_count(), process_cpus()); });
@@ -45,8 +49,9 @@ public:
             fail(ErrorCode::HIPDNN_BACKEND_ERROR, "cpu: cannot load {}: {}", entry, dlerror());
     }
 
-    void launch(const LaunchShape& shape, const void* packed_arguments, void* /*stream*/) const override {
-        pool().run(task_, packed_arguments, shape.groups, shape.work);
+    void launch(const LaunchShape& shape, const void* packed_arguments, void* stream) const override {
+        const OpenMp* const runtime = borrowed;
+        pool().run(task_, packed_arguments, shape.groups, shape.work, stream == runtime ? runtime : nullptr);
     }
 
 private:
@@ -123,6 +128,21 @@ private:
 }  // namespace
 
 std::shared_ptr<Device> make_device(int /*index*/) { return std::make_shared<CpuDevice>(); }
+
+void* openmp_stream(const std::string& library) {
+    const Library user(library);
+    // In a forked child, GCC's runtime would wait for ever for the threads that the parent had.
+    if (!user.has("GOMP_parallel") || is_forked()) return nullptr;
+    static constinit Lasting<OpenMp> lasting;
+    OpenMp& runtime = lasting.get([&] {
+        OpenMp own;
+        user.bind(own.parallel, "GOMP_parallel");
+        user.bind(own.max_threads, "omp_get_max_threads");
+        return own;
+    });
+    borrowed = &runtime;
+    return &runtime;
+}
 
 std::string describe_runtime() {
     return fmt::format("{} threads, vectors of {} bytes", thread_count(), host_target().vector_bytes);

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <fstream>
+#include <sstream>
 #include <vector>
 
 #include "codegen/base/failure.hpp"
@@ -123,6 +124,18 @@ int thread_count() {
     const std::string levels = environment("OMP_NUM_THREADS");
     const int outermost = parse_count(levels.substr(0, levels.find(',')));
     return outermost > 0 ? outermost : usable_cpus();
+}
+
+bool is_forked() {
+    constexpr unsigned long forked_without_exec = 0x40;
+    constexpr int fields_before_flags = 6;  // after the name, which may have spaces
+    std::string line;
+    std::getline(std::ifstream("/proc/self/stat"), line);
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    std::string skipped;
+    for (int field = 0; field < fields_before_flags; ++field) fields >> skipped;
+    unsigned long flags = 0;
+    return !(fields >> flags) || (flags & forked_without_exec) != 0;
 }
 
 std::string processor_name() {

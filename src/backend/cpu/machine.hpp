@@ -18,6 +18,9 @@ int thread_count();
 /// The tightest CPU quota of a control group and its parents, rounded up. `mount` is like "/sys/fs/cgroup".
 std::optional<int> quota_cpus(const std::string& mount, std::string group);
 
+/// Whether this process came from a fork, and has run no new program since.
+bool is_forked();
+
 std::string processor_name();
 
 }  // namespace hipfuse::cpu

@@ -91,7 +91,8 @@ ThreadPool::~ThreadPool() {
     for (std::thread& helper : helpers_) helper.join();
 }
 
-void ThreadPool::run(Task task, const void* context, std::int64_t groups, std::int64_t work) {
+void ThreadPool::run(Task task, const void* context, std::int64_t groups, std::int64_t work,
+                     const OpenMp* borrowed) {
     const DefaultFloatMode mode;
     const std::int64_t seats =
         std::min<std::int64_t>({std::ssize(helpers_) + 1, groups, work / work_per_thread});
@@ -101,7 +102,7 @@ void ThreadPool::run(Task task, const void* context, std::int64_t groups, std::i
     // While another caller has the helpers, this one makes progress alone.
     for (std::int64_t first = 0; first < groups; first += chunk) {
         if (!is_taken_.exchange(true)) {
-            share({task, context, chunk, static_cast<int>(seats)}, first, groups);
+            share({task, context, chunk, static_cast<int>(seats)}, first, groups, borrowed);
             is_taken_ = false;
             return;
         }
@@ -109,25 +110,36 @@ void ThreadPool::run(Task task, const void* context, std::int64_t groups, std::i
     }
 }
 
-void ThreadPool::share(const Job& job, std::int64_t first, std::int64_t end) {
+void ThreadPool::share(const Job& job, std::int64_t first, std::int64_t end, const OpenMp* borrowed) {
     job_ = job;
     for (int seat = 0; seat < job.seats; ++seat) {
         seats_[seat].next.store(first, std::memory_order_relaxed);
         first += (end - first) / (job.seats - seat);
         seats_[seat].end = first;
     }
+    if (borrowed != nullptr && borrowed->max_threads() > 1) {
+        const auto join = [](void* context) {
+            auto& pool = *static_cast<ThreadPool*>(context);
+            const DefaultFloatMode mode;
+            pool.take_part(pool.borrowed_seats_++);
+        };
+        borrowed_seats_ = 0;
+        return borrowed->parallel(join, this, 0, 0);  // a team of another size would end some of its threads
+    }
     gate_ = gate_open;
+    wake_others(0);
     take_part(0);
     for (std::uint32_t inside = gate_ -= gate_open; inside != 0;) inside = await_change(gate_, inside);
 }
 
+void ThreadPool::wake_others(int seat) {
+    const int first = seat * wakes_per_thread + 1;
+    for (int other = first; other < std::min(first + wakes_per_thread, job_.seats); ++other) wake(other);
+}
+
 void ThreadPool::take_part(int seat) {
     const Job job = job_;
-    if (seat >= job.seats) return;  // woken late, for an earlier job
-    const int first_woken = seat * wakes_per_thread + 1;
-    for (int other = first_woken; other < std::min(first_woken + wakes_per_thread, job.seats); ++other)
-        wake(other);
-
+    if (seat >= job.seats) return;  // woken late for an earlier job, or one of too large a team
     for (int step = 0; step < job.seats; ++step) {
         Seat& source = seats_[(seat + step) % job.seats];
         while (source.next.load(std::memory_order_relaxed) < source.end) {
@@ -151,6 +163,7 @@ void ThreadPool::serve(int seat) {
         std::uint32_t gate = gate_;
         while ((gate & gate_open) != 0 && !gate_.compare_exchange_weak(gate, gate + 1)) relax();
         if ((gate & gate_open) == 0) continue;
+        wake_others(seat);
         take_part(seat);
         if (--gate_ == 0) gate_.notify_one();
     }

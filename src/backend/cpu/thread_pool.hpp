@@ -11,6 +11,12 @@ namespace hipfuse::cpu {
 /// Works on the groups from `first` up to `end`. A compiled kernel is one.
 using Task = void (*)(const void* context, std::int64_t first, std::int64_t end);
 
+/// An OpenMP runtime, by the entries that all of them have for GCC's code.
+struct OpenMp {
+    void (*parallel)(void (*work)(void*), void* context, unsigned threads, unsigned flags) = nullptr;
+    int (*max_threads)() = nullptr;
+};
+
 /// Shares the groups of a task between the calling thread and helpers. Tasks run with IEEE's default rounding
 /// and subnormals, whatever mode the caller is in.
 class ThreadPool {
@@ -22,7 +28,10 @@ public:
     ThreadPool& operator=(const ThreadPool&) = delete;
 
     /// `work` is a rough count of operations, which decides how many threads pay. Never allocates.
-    void run(Task task, const void* context, std::int64_t groups, std::int64_t work);
+    /// The threads of `borrowed` stand in for the helpers, if the caller's team has several: they spin long
+    /// after their own work, on the cores that the helpers would need.
+    void run(Task task, const void* context, std::int64_t groups, std::int64_t work,
+             const OpenMp* borrowed = nullptr);
 
 private:
     /// One thread's contiguous share of the groups. Others take from it when their own is done.
@@ -38,8 +47,9 @@ private:
         int seats = 0;
     };
 
-    void share(const Job& job, std::int64_t first, std::int64_t end);
+    void share(const Job& job, std::int64_t first, std::int64_t end, const OpenMp* borrowed);
     void take_part(int seat);
+    void wake_others(int seat);
     void wake(int seat);
     void serve(int seat);
 
@@ -48,6 +58,7 @@ private:
     std::set<int> cpus_;
     std::vector<Seat> seats_;
     std::vector<std::thread> helpers_;
+    std::atomic<int> borrowed_seats_ = 0;  // that have been taken in this job
     std::atomic<bool> is_taken_ = false;
     std::atomic<bool> is_stopping_ = false;
     Job job_;

@@ -78,6 +78,7 @@ class GpuDevice::Kernel final : public Function {
 public:
     Kernel(const GpuDevice& device, const KernelSource& source, std::string_view binary)
         : device_(device), entry_(source.entry), slots_(source.parameters), binary_(binary) {
+        std::erase_if(slots_, [](const ParameterSlot& slot) { return slot.continues; });
         const DriverCalls& calls = device.calls_;
         const Current current(device);
         const OutsideCapture outside(device);
