@@ -16,7 +16,7 @@ std::vector<Workload> chosen_suite(const Options& options) {
     if (options.kernels && options.tokens > 0) return inference_workloads(options.tokens);
     if (options.kernels) return options.replay ? decoding_workloads() : inference_workloads(16384);
     if (options.sums) return sum_workloads();
-    if (options.sweep) return sweep_workloads();
+    if (options.sweep) return sweep_workloads(options.seed);
     if (options.corners) return corner_workloads();
     return options.graphs.empty() ? standard_workloads() : read_workloads(options.graphs);
 }

@@ -24,6 +24,10 @@ std::variant<Options, int> parse_options(int argc, const char* const* argv) {
         app.add_flag("--sums", options.sums, "Instead: float sums over [2^k, 2^(26-k)], along each axis");
     auto* sweep =
         app.add_flag("--sweep", options.sweep, "Instead: 200 seeded random graphs of 100 MB or more");
+    app.add_option("--seed", options.seed, "Which 200 graphs --sweep takes; no two seeds share one")
+        ->type_name("N")
+        ->check(CLI::Range(0, 1'000'000))
+        ->needs(sweep);
     auto* corners = app.add_flag("--corners", options.corners,
                                  "Instead: softmax on masked and scaled data, and the overhead of a call");
     auto* kernels =

@@ -22,6 +22,7 @@ struct Options {
     bool override_shape = false;
     bool sums = false;
     bool sweep = false;
+    int seed = 0;
     bool corners = false;
     bool growth = false;
 };

@@ -21,7 +21,7 @@ GraphSpec shrink(GraphSpec graph, std::int64_t most_bytes);
 std::vector<Workload> shrink_workloads(const std::vector<Workload>& workloads);
 
 /// 200 seeded random graphs of 100 MB or more, with floors that count whole sectors and forced re-reads.
-std::vector<Workload> sweep_workloads();
+std::vector<Workload> sweep_workloads(int seed = 0);
 
 /// The kernels of examples/inference_kernels.hpp at the sizes of an 8B model. Their floors leave out the rows
 /// that no index names.

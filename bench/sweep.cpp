@@ -173,10 +173,10 @@ Workload sweep_workload(int seed) {
 
 }  // namespace
 
-std::vector<Workload> sweep_workloads() {
+std::vector<Workload> sweep_workloads(int seed) {
     std::vector<Workload> workloads;
     workloads.reserve(sweep_size);
-    for (int seed = 0; seed < sweep_size; ++seed) workloads.push_back(sweep_workload(seed));
+    for (int id = 0; id < sweep_size; ++id) workloads.push_back(sweep_workload(seed * sweep_size + id));
     return workloads;
 }
 

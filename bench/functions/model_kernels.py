@@ -10,9 +10,9 @@ from torch import bfloat16, float32
 _CASES: dict[str, Case] = {}
 
 
-def _case(arguments: Callable[[], tuple[Any, ...]], unread_bytes: int = 0) -> Callable[[Function], Function]:
+def _case(arguments: Callable[[], tuple[Any, ...]], **facts: Any) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        _CASES[function.__name__] = Case(function, arguments, unread_bytes)
+        _CASES[function.__name__] = Case(function, arguments, **facts)
         return function
 
     return register
@@ -129,7 +129,9 @@ def causal_convolution(x: Any, taps: Any) -> Any:
     return _silu(sum(x[:, :, at : 4096 + at].float() * taps[:, at : at + 1] for at in range(4)))
 
 
-@_case(lambda: tuple(each.abs() + 0.5 for each in _several(3, 1 << 24, dtype=torch.float64)))
+@_case(
+    lambda: tuple(each.abs() + 0.5 for each in _several(3, 1 << 24, dtype=torch.float64)), moves_memory=False
+)
 def black_scholes(price: Any, strike: Any, years: Any) -> Any:
     spread = 0.3 * years.sqrt()
     d = ((price / strike).log() + 0.065 * years) / spread
@@ -137,7 +139,7 @@ def black_scholes(price: Any, strike: Any, years: Any) -> Any:
     return price * held / 2 - strike * torch.exp(-0.02 * years) * owed / 2
 
 
-@_case(lambda: (_normal(8192, 3, dtype=float32),))
+@_case(lambda: (_normal(8192, 3, dtype=float32),), moves_memory=False)
 def gravity(positions: Any) -> Any:
     apart = positions[None] - positions[:, None]
     nearness = torch.rsqrt((apart * apart).sum(-1, keepdim=True) + 0.01)

@@ -7,10 +7,12 @@ GPU while one is timed.
 import argparse
 import concurrent.futures
 import functools
+import json
 import multiprocessing
 import statistics
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import hipfuse as hf
@@ -25,6 +27,7 @@ class Case(NamedTuple):
     arguments: Callable[[], tuple[Any, ...]]
     unread_bytes: int = 0  # of the arguments, such as the rows of a table that no index names
     check: Callable[..., bool] | None = None  # given the result and the arguments, if eager's would differ
+    moves_memory: bool = True  # else arithmetic bounds it, and its share counts in no mean
     is_trained: bool = False  # the last argument is the result's gradient, and the backward pass counts too
 
 
@@ -78,6 +81,7 @@ def _measure(case: Case, turn: Any, compiled: Any) -> Figures:
         fused = _timed(case, forward)
         peer = _timed(case, torch.compile(case.function, fullgraph=True, dynamic=False))
         peer(*arguments)
+        hf.fuse(torch.neg)(torch.ones(1, device="cuda"))  # a process loads the compiler only once
     finally:
         compiled.wait()
     with turn:
@@ -106,10 +110,27 @@ def _row(cells: Iterable[object]) -> None:
     print("|", " | ".join(f"{each:.1f}" if isinstance(each, float) else str(each) for each in cells), "|")
 
 
+def _save(path: Path, bandwidth: float, figures: dict[str, Figures]) -> None:
+    """In the form of the peers' results, for their chart."""
+    graphs = [
+        {"name": name, "bytes": own.moved_bytes, "floor_us": own.moved_bytes / bandwidth}
+        | {"hipfuse": {"us": own.ours, "verified": True}}
+        | {"compile": {"us": own.theirs, "verified": own.theirs is not None}}
+        for name, own in figures.items()
+    ]
+    machine = {"device": "cuda:0", "model": torch.cuda.get_device_name(), "copy_gb_per_s": bandwidth / 1e3}
+    run = {"replayed": True, "packages": {"torch": torch.__version__}, "peers": ["compile"], "graphs": graphs}
+    path.write_text(json.dumps({"version": 1, **machine, **run}, indent=1) + "\n", encoding="utf-8")
+
+
 def main(description: str | None, cases: Callable[[], dict[str, Case]]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("filters", nargs="*", help="only the functions whose names have one of these")
-    filters = parser.parse_args().filters or [""]
+    parser.add_argument(
+        "--out", type=Path, metavar="FILE", help="saves the figures that memory bounds, as JSON"
+    )
+    options = parser.parse_args()
+    filters = options.filters or [""]
     names = [name for name in cases() if any(each in name for each in filters)]
     if not names or not torch.cuda.is_available():
         parser.error("this needs a GPU" if names else f"the functions are {', '.join(cases())}")
@@ -120,7 +141,7 @@ def main(description: str | None, cases: Callable[[], dict[str, Case]]) -> None:
         futures = {name: pool.submit(_measure_named, cases, name, turn, compiled) for name in names}
         concurrent.futures.wait(futures.values())
 
-    bandwidth, shares, speedups = copy_bytes_per_microsecond(), [], []
+    bandwidth, figures = copy_bytes_per_microsecond(), {}
     print(f"{torch.cuda.get_device_name()}, copy {bandwidth / 1e3:.0f} GB/s, PyTorch {torch.__version__}\n")
     _row(["Function", "Floor, us", "hipfuse", "torch.compile", "Share, %", "First call, ms", "Plan"])
     _row(["---"] * 7)
@@ -128,11 +149,20 @@ def main(description: str | None, cases: Callable[[], dict[str, Case]]) -> None:
         if error := future.exception():
             _row([name, repr(error)])
             continue
-        moved, ours, theirs, first, plan = future.result()
-        shares.append(100 * moved / bandwidth / ours)
-        speedups += [theirs / ours] if theirs else []
-        _row([name, moved / bandwidth, ours, theirs or "wrong", shares[-1], first, plan])
-    if len(shares) < len(names):
+        moved, ours, theirs, first, plan = figures[name] = future.result()
+        share = 100 * moved / bandwidth / ours if cases()[name].moves_memory else "arithmetic"
+        _row([name, moved / bandwidth, ours, theirs or "wrong", share, first, plan])
+
+    bound = {name: own for name, own in figures.items() if cases()[name].moves_memory}
+    if shares := [100 * own.moved_bytes / bandwidth / own.ours for own in bound.values()]:
+        print(
+            f"\nShare of the floor, geometric mean of {len(shares)}: {statistics.geometric_mean(shares):.1f}%"
+        )
+    if gains := [own.theirs / own.ours for own in figures.values() if own.theirs]:
+        print(f"Over torch.compile, geometric mean of {len(gains)}: {statistics.geometric_mean(gains):.2f}x")
+    if firsts := [own.first_ms for own in figures.values()]:
+        print(f"First call: median {statistics.median(firsts):.0f} ms, worst {max(firsts):.0f} ms")
+    if options.out:
+        _save(options.out, bandwidth, bound)
+    if len(figures) < len(names):
         raise SystemExit(1)
-    if speedups:
-        print(f"\nGeometric mean: {statistics.geometric_mean(speedups):.2f}x torch.compile")
