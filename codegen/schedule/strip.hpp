@@ -18,6 +18,6 @@ struct Strip {
     bool exists() const { return carrier >= 0; }
 };
 
-Strip find_strip(const Problem& problem, const Schedule& schedule, int operand);
+Strip find_strip(const Problem& problem, const Schedule& schedule, int id);
 
 }  // namespace hipfuse

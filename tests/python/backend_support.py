@@ -5,7 +5,7 @@ import copy
 import importlib.metadata
 
 import pytest
-from torch_support import DEVICE, torch
+from torch_support import DEVICE, assert_same, torch
 
 from hipfuse._backend import backend, compiled, uses  # isort: skip
 from hipfuse._backend.ir import Node
@@ -48,6 +48,26 @@ def planning():
         patch.setattr(compiled, "plan", lambda *args: plans.append(plan(*args)) or plans[-1])
         patch.setattr(uses, "_report", _raise)
         yield plans
+
+
+def agree(function, *args, **options):
+    """On copies of the arguments, which must end up the same too."""
+    ours, theirs = copy.deepcopy(args), copy.deepcopy(args)
+    assert_same(compiled_by_us(function, **options)(*ours), function(*theirs))
+    assert_same(ours, theirs)
+
+
+def gradients_agree(function, *args, **options):
+    def results(run):
+        given = [each.detach().clone().requires_grad_(each.is_floating_point()) for each in args]
+        result = run(*given)
+        return result.detach(), torch.autograd.grad(
+            result.square().sum(), [x for x in given if x.requires_grad]
+        )
+
+    torch.testing.assert_close(
+        results(compiled_by_us(function, **options)), results(function), rtol=1e-4, atol=1e-4
+    )
 
 
 def widened(tree):

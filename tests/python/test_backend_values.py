@@ -1,116 +1,19 @@
-import copy
+"""The torch.compile back end: rounding, what stays in ATen, gradients and writes."""
+
 import logging
-import os
-import runpy
-import subprocess
-import sys
-import textwrap
 import weakref
-from pathlib import Path
 
 import backend_programs
 import hipfuse as hf
 import pytest
-from torch_support import DEVICE, F, assert_same, needs_gpu, rand, randint, randn, torch
+from torch_support import DEVICE, F, assert_same, rand, randint, randn, torch
 
-from backend_support import assert_trains_alike, compiled_by_us, distance, planning  # isort: skip
-from hipfuse._backend import hardware, kernels, products, recipes, uses
+from backend_support import agree, compiled_by_us, gradients_agree  # isort: skip
+from hipfuse._backend import kernels, recipes, uses
 
+pytestmark = pytest.mark.usefixtures("plans")
 nn = torch.nn
-HERE = Path(__file__).parent
 REPORT = uses._report  # before `planning` makes it an error
-
-
-@pytest.fixture(autouse=True)
-def plans():
-    torch.manual_seed(0)
-    with planning() as made:
-        yield made
-
-
-@pytest.fixture
-def as_on_a_gpu(monkeypatch):
-    monkeypatch.setattr(hardware, "is_gpu", lambda device: True)
-    monkeypatch.setattr(hardware, "is_recent_nvidia", lambda device: True)
-
-
-def agree(function, *args, **options):
-    """On copies of the arguments, which must end up the same too."""
-    ours, theirs = copy.deepcopy(args), copy.deepcopy(args)
-    assert_same(compiled_by_us(function, **options)(*ours), function(*theirs))
-    assert_same(ours, theirs)
-
-
-def gradients_agree(function, *args, **options):
-    def results(run):
-        given = [each.detach().clone().requires_grad_(each.is_floating_point()) for each in args]
-        result = run(*given)
-        return result.detach(), torch.autograd.grad(
-            result.square().sum(), [x for x in given if x.requires_grad]
-        )
-
-    torch.testing.assert_close(
-        results(compiled_by_us(function, **options)), results(function), rtol=1e-4, atol=1e-4
-    )
-
-
-def under_autocast(loss_of):
-    return torch.autocast(DEVICE, torch.bfloat16)(loss_of)
-
-
-# Models
-
-
-def test_a_llama_trains_under_autocast_with_only_products_and_causal_attention_in_aten(plans):
-    transformers = pytest.importorskip("transformers")
-    sizes = dict(hidden_size=32, intermediate_size=64, num_attention_heads=4, num_key_value_heads=2)
-    model = transformers.LlamaForCausalLM(
-        transformers.LlamaConfig(num_hidden_layers=2, vocab_size=50, use_cache=False, **sizes)
-    )
-    tokens = randint(0, 50, 2, 8)
-    assert_trains_alike(model, under_autocast(lambda run: run(tokens, labels=tokens).loss), 3e-2)
-    assert all(name.startswith(("mm", "bmm", "_scaled_dot_product")) for name in plans.calls), plans.calls
-    attention = next(step for step in plans[0].steps if getattr(step, "name", "").startswith("_scaled"))
-    assert [each.form.shape[1] for each in attention.inputs] == [4, 2, 2], "no mask, and no repeated heads"
-    assert len(plans) == 2, "the logits have no tangent, as was foreseen"
-    loss = plans[1].steps[0]
-    assert "sum" not in [node.name for node in loss.body]
-
-
-class Residual(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.stem = nn.Sequential(
-            nn.Conv2d(3, 8, 2, 2), nn.BatchNorm2d(8), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)
-        )
-        self.block = nn.Sequential(nn.Conv2d(8, 8, 3, padding=1), nn.BatchNorm2d(8))
-
-    def forward(self, x):
-        x = self.stem(x)
-        return (self.block(x) + x).relu().view(len(x), -1)
-
-
-def test_a_convolutional_network_trains_and_moves_its_statistics(plans):
-    x = randn(4, 3, 16, 16)
-    assert_trains_alike(Residual(), lambda run: run(x).square().mean(), 1e-4 if DEVICE == "cpu" else 1e-2)
-    assert set(plans.calls) == {"convolution", "convolution_backward"}
-    assert torch.int8 in [each.form.dtype for each in plans[1].graph.inputs if each.form]
-
-
-def test_convolutions_on_matrix_units_are_products_or_channels_last(plans, as_on_a_gpu):
-    x = randn(4, 3, 16, 16).requires_grad_()
-    assert_trains_alike(Residual(), under_autocast(lambda run: run(x).float().square().mean()), 1e-1)
-    (convolution,) = (step for step in plans[0].steps if getattr(step, "name", "") == "convolution")
-    assert [each.form.strides[1] for each in convolution.inputs] == [1, 1] and "mm" in plans.calls
-
-
-def test_the_example_follows_eagers_loss_curve():
-    ours, eager = runpy.run_path(str(HERE.parents[1] / "examples/train.py"))["curves"](DEVICE, 200)
-    assert eager[-1] < eager[0] / 2
-    torch.testing.assert_close(ours, eager, rtol=0.02, atol=0.02)
-
-
-# Values
 
 
 def test_each_operation_rounds_as_in_eager():
@@ -217,56 +120,6 @@ def test_errors_in_the_data_are_raised():
 def test_an_unknown_mode_is_refused():
     with pytest.raises(Exception, match="reduce-overhead"):
         compiled_by_us(torch.sin, mode="fast")(randn(2))
-
-
-@pytest.mark.parametrize(
-    "mask, is_dropped",
-    [
-        (lambda x: torch.ones(4, 4, dtype=torch.bool, device=DEVICE).tril(), True),
-        (lambda x: torch.full((4, 4), -torch.inf, device=DEVICE).triu(1), True),
-        (lambda x: torch.ones(4, 4, dtype=torch.bool, device=DEVICE).tril(1), False),
-        (lambda x: torch.ones(4, 4, device=DEVICE).tril(), False),
-        (lambda x: torch.ones(4, 4, dtype=torch.bool, device=DEVICE).tril().fill_(True), False),
-        (lambda x: torch.ones(4, 4, dtype=torch.bool, device=DEVICE).tril() | (x[0, 0, :, :4] > 0), False),
-    ],
-)
-@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
-def test_only_a_constant_causal_mask_is_dropped(plans, mask, is_dropped, mode):
-    with mode():
-        x = randn(1, 2, 4, 8)
-        agree(lambda x: F.scaled_dot_product_attention(x, x, x, mask(x)), x)
-    assert is_dropped == (not plans.regions)
-
-
-def test_products_are_padded_or_split_so_that_rows_are_aligned(plans, as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr(products, "_LEAST_GAIN", 0)
-    monkeypatch.setattr(products, "_LEAST_SIDE", 0)
-    monkeypatch.setattr(products, "_LAUNCH", 0)
-    x, w = (randn(*shape, dtype=torch.bfloat16) for shape in ((20, 8), (35, 8)))
-    agree(lambda x, w: (y := x @ w.t(), y @ w, F.linear(x, w, w[:, 0]) * 2), x, w)
-    assert plans.calls == ["mm_into_odd_rows", "mm", "addmm"]
-    assert [each.form.shape for each in plans[0].steps if getattr(each, "name", "") == "addmm"] == [(24, 40)]
-
-
-def test_a_small_product_leaves_its_bias_to_the_next_kernel(plans, as_on_a_gpu):
-    for dtype in [torch.float32] + [torch.bfloat16] * (DEVICE != "cpu"):
-        agree(
-            lambda *given: F.linear(*given).relu(),
-            *(randn(*shape, dtype=dtype) for shape in ((4, 8), (8, 8), (8,))),
-        )
-    assert set(plans.calls) == {"mm"}
-
-
-def test_the_biases_of_attentions_operands_share_a_kernel(plans, as_on_a_gpu):
-    def attend(x, weights, biases):
-        heads = (F.linear(x, weights[at], biases[at]).view(1, 4, 2, 8).transpose(1, 2) for at in range(3))
-        return F.scaled_dot_product_attention(*heads)
-
-    agree(attend, randn(4, 8), randn(3, 16, 8) / 4, randn(3, 16))
-    assert plans.calls[:3] == ["mm"] * 3 and len(plans.regions) == 1
-
-
-# Gradients
 
 
 def test_any_outputs_may_go_unused_and_a_graph_may_be_kept():
@@ -409,9 +262,6 @@ def test_a_checkpointed_block_saves_only_its_inputs(plans):
     assert len(plans[0].graph.outputs) == 3
 
 
-# Writes
-
-
 def _by_slice(cache, new, at):
     cache[1, :, 2:3] = new
     return cache[1].sum(1)
@@ -499,111 +349,3 @@ def test_an_optimiser_is_one_region(plans, kind, options):
     got, want = trained(lambda step: compiled_by_us(step, fullgraph=False)), trained(lambda step: step)
     torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
     assert not plans.calls and all(len(program.steps) == 1 for program in plans)
-
-
-# Sizes, processes and captures
-
-
-def test_sizes_vary_without_a_new_graph(plans):
-    def loss(x, w, target):
-        hidden = F.layer_norm(x @ w, (8,))[:, 1:] * x.shape[1] ** -0.5
-        return F.cross_entropy(torch.cat([hidden, hidden[:, :1]], 1).flatten(0, 1), target) + hidden.var()
-
-    w, compiles = nn.Parameter(randn(8, 8)), []
-    run = compiled_by_us(loss, dynamic=True)
-    for batch, length in (3, 5), (4, 7), (5, 6), (6, 9):
-        x, target = randn(batch, length, 8), randint(0, 8, batch * length)
-        got, want = (
-            (each := function(x, w, target), *torch.autograd.grad(each, w)) for function in (run, loss)
-        )
-        torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-4)
-        compiles.append(
-            sum(len(use.kernels._variants) for program in plans for use in program._uses.values())
-        )
-    assert len(plans) == 2 and set(plans.calls) == {"mm"} and len(set(compiles)) == 1
-
-
-@needs_gpu
-@pytest.mark.parametrize("trains", [False, True])
-def test_reduce_overhead_replays_a_captured_graph(trains):
-    model = nn.Sequential(nn.Linear(16, 16), nn.LayerNorm(16), nn.GELU(), nn.Linear(16, 16)).to(DEVICE)
-    run = compiled_by_us(model, mode="reduce-overhead")
-    for _ in range(4):
-        with torch.set_grad_enabled(trains):
-            x = randn(8, 16)
-            got, want = run(x), model(x)
-        assert distance(got, want) < 1e-4
-        if trains:
-            ours, theirs = (
-                torch.autograd.grad(each.square().sum(), model[0].weight)[0] for each in (got, want)
-            )
-            assert distance(ours, theirs) < 1e-4
-            del ours
-    manager = torch._inductor.cudagraph_trees.get_manager(torch.cuda.current_device(), False)
-    assert manager.new_graph_id().id >= 1 + trains
-
-
-@needs_gpu
-def test_a_replay_draws_new_numbers():
-    run, x = (
-        compiled_by_us(lambda x: F.dropout(x, 0.5), mode="reduce-overhead"),
-        torch.ones(64, device=DEVICE),
-    )
-    assert len({tuple(run(x).tolist()) for _ in range(5)}) == 5
-
-
-@needs_gpu
-def test_a_tensor_of_the_cpu_goes_along():
-    agree(lambda x, scale: x * (scale + 1), randn(8), torch.tensor(2.0))
-
-
-def test_reduce_overhead_on_the_cpu_runs_without_a_capture(caplog):
-    with caplog.at_level(logging.INFO, "hipfuse"):
-        agree(lambda x: x + 1, torch.ones(4), mode="reduce-overhead")
-    assert "not captured" in caplog.text
-
-
-def _python(*arguments, **environment):
-    paths = os.pathsep.join([str(HERE), *sys.path])
-    environment = os.environ | environment | {"PYTHONPATH": paths}
-    done = subprocess.run(
-        [sys.executable, *arguments], env=environment, capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == 0, done.stderr[-4000:]
-    return done.stdout
-
-
-def test_a_second_process_starts_from_the_caches(tmp_path, monkeypatch):
-    program = """
-        import hipfuse, torch
-        from backend_support import compiled_by_us, DEVICE
-        x = torch.linspace(0, 1, 12, device=DEVICE).view(3, 4).requires_grad_()
-        run = compiled_by_us(lambda x: (x @ x.t() + x.new_tensor([1.0, 2, 3])).softmax(1)[0, 0])
-        run(x).backward()
-        result = x.grad.tolist(), torch._dynamo.utils.counters["aot_autograd"]["autograd_cache_hit"]
-        print(*result, hipfuse.cache_counts()["compiles"] > 0, sep=";")
-    """
-    folders = {
-        "TORCHINDUCTOR_CACHE_DIR": str(tmp_path / "torch"),
-        "HIPFUSE_CACHE_DIR": str(tmp_path / "kernels"),
-    }
-    first, second = (_python("-c", textwrap.dedent(program), **folders).strip().split(";") for _ in range(2))
-    assert first[1:] == ["0", "True"] and second == [first[0], "1", "False"]
-
-
-def test_two_ranks_train_under_ddp_and_fsdp():
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-    ]
-    output = _python(
-        *launch,
-        "--local-addr=127.0.0.1",
-        str(HERE / "backend_ranks.py"),
-        DEVICE="cpu",
-        GLOO_SOCKET_IFNAME="lo",
-    )
-    assert output.count("agrees") == 2
