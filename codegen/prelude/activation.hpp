@@ -22,7 +22,7 @@ HF_TABLE elu_series[] = {0.00019313499845949745,
 /// scale e / (1 + e)^2, where e = exp(-rate abs(x)): the slope of a sigmoid, with nothing to cancel.
 template <class T>
 HF_FN T bell(T x, double rate, double scale) {
-    const T e = exp2(abs(x) * as<T>(-rate * log2_e));
+    const T e = fading_exp2(abs(x) * as<T>(-rate * log2_e));
     const T s = inverse(1 + e);
     return e * s * (s * as<T>(scale));
 }
@@ -41,7 +41,7 @@ HF_FN T log1p_ratio(T e) {
 /// `line` plus `scale` times ln(1 + exp(-abs(z))).
 template <class T>
 HF_FN T softplus(T z, T line, T scale) {
-    const T e = rough_exp(-abs(z));
+    const T e = fading_exp2(-abs(z) * as<T>(log2_e));
     const T sum = fma(e * scale, log1p_ratio(e), line);
     // hipDNN defines the curve to be the line past 20, which only double can tell.
     if constexpr (!is_single<T>) return z > 20 ? line : sum;
@@ -54,6 +54,9 @@ namespace hf::op {
 
 template <class T>
 HF_FN T sigmoid_fwd(T x) {
+#ifdef HF_HOST
+    if constexpr (math::is_single<T>) return math::host_sigmoid(x, -math::log2_e);
+#endif
     return math::falling_sigmoid(x * math::as<T>(-math::log2_e));
 }
 

@@ -85,9 +85,46 @@ HF_FN T rough_exp(T x) {
     return exp2(x * as<T>(log2_e));
 }
 
+#ifdef HF_HOST
+
+/// Adding this rounds a float to a whole n, and leaves the exponent field of 2^n in the last bits.
+constexpr float field_maker = 0x1p23 + 127;
+
+/// 1 / (1 + 2^(rate x)) in float. The power of the rest is a ratio, so the one division serves that too.
+template <class T>
+HF_FN T host_sigmoid(T x, double rate) {
+    const double low = rate > 0 ? -127 / rate : 128 / rate;
+    const double high = rate > 0 ? 128 / rate : -127 / rate;
+    x = smaller(as<T>(high), larger(as<T>(low), x));
+    const T field = fma(x, rate, field_maker);
+    const T rest = fma(field - field_maker, -1 / rate, x);
+    const T even = fma(rest, rest, 25.039195268 / (rate * rate));
+    const T below = fma(rest, -8.677869334 / rate, even);
+    return below / fma(as_exponent(field), fma(rest, 8.677869334 / rate, even), below);
+}
+
+#endif
+
+/// 2 to the power x, for x that is not positive.
+template <class T>
+HF_FN T fading_exp2(T x) {
+#ifdef HF_HOST
+    if constexpr (is_single<T>) {
+        x = larger(as<T>(-127), x);
+        const T field = x + field_maker;
+        return as_exponent(field) * polynomial(x - (field - field_maker), 0.00132647324, 0.00967151314,
+                                               0.0555073373, 0.240222421, 0.693146978, 1.0);
+    }
+#endif
+    return exp2(x);
+}
+
 /// 1 / (1 + 2^x): the sigmoid of -x ln 2.
 template <class T>
 HF_FN T falling_sigmoid(T x) {
+#ifdef HF_HOST
+    if constexpr (is_single<T>) return host_sigmoid(x, 1);
+#endif
     return inverse(1 + exp2(x));
 }
 

@@ -22,17 +22,16 @@ HF_FN T host_exp(T x) {
                                             0.041855067, 0.166631892, 0.500002265, 1.0, 1.0);
 }
 
-/// e / (e + 2), where e is exp(2x) - 1.
+/// The addition theorem, for a rest and a multiple of ln 2 / 2, whose tanh is (2^n - 1) / (2^n + 1).
 template <class T>
 HF_FN T host_tanh(T x) {
-    const T size = smaller(as<T>(10), abs(x));
-    const T field = fma(size, 2 * log2_e, 0x1p23 + 127);
-    const T rest = fma(field - (0x1p23F + 127), -ln2 / 2, size);
-    const T scale = as_exponent(field);
-    const T e = fma(
-        scale, rest * polynomial(rest, 0.0888481438, 0.267728448, 0.66667521, 1.33332348, 1.99999988, 2.0),
-        scale - 1);
-    return with_sign(e / (e + 2), x);
+    x = smaller(as<T>(10), larger(as<T>(-10), x));
+    const T field = fma(x, 2 * log2_e, field_maker);
+    const T rest = fma(field - field_maker, -ln2 / 2, x);
+    const T near = rest * polynomial(rest * rest, 0.131106764, -0.333312741, 1.0);
+    const T above = as_exponent(field) + 1;
+    const T below = -(1 - as_exponent(field));  // as -0, it keeps the sign of a zero
+    return fma(above, near, below) / fma(below, near, above);
 }
 
 }  // namespace hf::math

@@ -28,8 +28,8 @@ template <class T>
 HF_FN T gelu_fwd(T x) {
     if constexpr (math::is_single<T>) {
         const T size = math::abs(x);
-        const T tail = math::exp2(math::polynomial(size, -0.000474605244, 0.00711153634, -0.0519574881,
-                                                   -0.459758192, -1.15094817, -1.00000679));
+        const T tail = math::fading_exp2(math::polynomial(size, -0.000474605244, 0.00711153634, -0.0519574881,
+                                                          -0.459758192, -1.15094817, -1.00000679));
         return math::fma(-size, tail, math::larger(x, T{}));
     } else {
         return x * math::normal_probability(x);
@@ -41,9 +41,9 @@ HF_FN T gelu_bwd(T dy, T x) {
     if constexpr (math::is_single<T>) {
         // The slope at -abs(x) has one root, and what remains without it has a smooth logarithm.
         const T size = math::abs(x);
-        const T rest =
-            math::exp2(math::polynomial(size, -1.75371097e-05, 0.000325715402, -0.00275282073, 0.0144503191,
-                                        -0.0544942021, -0.560839415, -0.383160979, -0.58840549));
+        const T rest = math::fading_exp2(math::polynomial(size, -1.75371097e-05, 0.000325715402,
+                                                          -0.00275282073, 0.0144503191, -0.0544942021,
+                                                          -0.560839415, -0.383160979, -0.58840549));
         const T slope = (0.751791525F - size) * rest;
         return dy * (x > 0 ? 1 - slope : slope);
     } else {
