@@ -316,8 +316,13 @@ std::string Loads::coordinate(int operand, const Element& element) {
     };
     Writer& writer = context_.writer;
     if (!context_.has_packs() || is_splat(access)) return writer.let("hf::splat({})", at(element));
-    if (access.runs[0].crossing == Addressing::Crossing::never)
-        return writer.let("hf::count_from({})", at(element));
+    if (access.runs[0].crossing == Addressing::Crossing::never) {
+        // The packs of a tile share one broadcast.
+        Index start = context_.tile.offset(access.runs, element);
+        const std::int64_t constant = std::exchange(start.constant, 0);
+        const std::string base = writer.let("hf::splat(hf::i{}({}))", bits, context_.math.text(start));
+        return writer.let("{} + hf::count_from(hf::i{}({}LL))", base, bits, constant);
+    }
     std::vector<std::string> parts;
     for (Element lane = element; std::ssize(parts) < context_.variant.pack; ++lane[0])
         parts.push_back(at(lane));

@@ -30,7 +30,8 @@ public:
             append(value, {{Op::load, home.type}, home.axes, 0, add_operand(home)});
         }
         for (const int value : group.computed) compute(value);
-        for (const Group::Root& root : group.roots) store(root);
+        for (const Group::Root& root : group.roots)
+            store(root, std::ranges::count(group.roots, root.value, &Group::Root::value) == 1);
         return std::move(kernel_);
     }
 
@@ -103,7 +104,22 @@ private:
         append(id, std::move(step));
     }
 
-    void store(const Group::Root& root) {
+    /// Encoding a float rounds it, so a conversion before that would be done twice.
+    int unrounded(int step, DataType encoding) const {
+        const Kernel::Step& last = kernel_.body[step];
+        const bool only_rounds = last.op == Op::convert && last.type == encoding &&
+                                 register_of(last.type) == Register::f32 &&
+                                 register_of(kernel_.body[last.operands[0]].type) == Register::f32;
+        return only_rounds ? last.operands[0] : step;
+    }
+
+    bool is_operand(int step) const {
+        return std::ranges::any_of(kernel_.body, [&](const Kernel::Step& user) {
+            return std::ranges::count(user.operands, step) > 0;
+        });
+    }
+
+    void store(const Group::Root& root, bool is_only_store) {
         int step = step_of_.at(root.value);
         Kernel::Step& stored = kernel_.body[step];
         Kernel::Operand operand{first_value_buffer(graph_) + root.value, graph_.values[root.value].type,
@@ -119,13 +135,11 @@ private:
                 value.shape == output.shape && value.type == operand.type)
                 operand.copies = value.buffer;
         }
-        // Encoding a float rounds it, so the conversion before it would be done twice.
-        int& encoded = stored.op == Op::scatter ? stored.operands[0] : step;
-        if (const Kernel::Step& last = kernel_.body[encoded];
-            last.op == Op::convert && last.type == operand.type && register_of(last.type) == Register::f32 &&
-            register_of(kernel_.body[last.operands[0]].type) == Register::f32) {
-            encoded = last.operands[0];
+        if (stored.op == Op::select && stored.type == operand.type && is_only_store && !is_operand(step)) {
+            for (int& side : std::span(stored.operands).subspan(1)) side = unrounded(side, operand.type);
         }
+        int& encoded = stored.op == Op::scatter ? stored.operands[0] : step;
+        encoded = unrounded(encoded, operand.type);
         if (root.output < 0 || !graph_.outputs[root.output].is_base) homes_.try_emplace(root.value, operand);
         kernel_.stores.push_back({add_operand(operand), step});
     }
