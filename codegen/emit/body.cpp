@@ -25,7 +25,8 @@ public:
           values_(context, loads_),
           exchanges_(context),
           rows_(tile_.runs_where(&Variant::Run::is_row)),
-          split_(tile_.runs_where(&Variant::Run::is_split)) {
+          split_(tile_.runs_where(&Variant::Run::is_split)),
+          banked_(context.variant.banked_tiles > 0 ? 1 : 0) {
         for (const Kernel::Store& store : kernel_.stores) {
             const Kernel::Operand& operand = kernel_.operands[store.operand];
             const bool is_per_row = kernel_.row_axes != 0 && (operand.axes & kernel_.row_axes) == 0;
@@ -44,6 +45,7 @@ public:
         const RunMask kept = tile_.all_runs() & ~rows_ & ~split_;
         if (!context_.variant.combines_lanes && context_.variant.staging_bytes == 0)
             leave_if_idle(kept & ~tile_.looped_runs());
+        if (banked_ != 0) return nest(kept & ~banked_, all_roots_, 0, [&] { print_banked(); });
         const std::vector<int> scans = steps_where(Op::scan);
         nest(kept, all_roots_, 0, [&] { scans.empty() ? print_split_runs() : print_scans(scans); });
     }
@@ -64,7 +66,10 @@ private:
         runs &= tile_.looped_runs();
         if (runs == 0) return body();
         const int run = static_cast<int>(std::bit_width(runs)) - 1;
-        const RunMask inner = runs | (has_run(rows_ | split_, run) ? rows_ : rows_ | split_);
+        const RunMask reduced = has_run(banked_, run)          ? 0
+                                : has_run(rows_ | split_, run) ? rows_
+                                                               : rows_ | split_;
+        const RunMask inner = runs | reduced | banked_;
         std::vector<int> steady = values_.needed_by(roots);
         std::erase_if(steady, [&](int step) {
             return (values_.varies(step) & inner) != 0 || kernel_.body[step].sweep > sweep;
@@ -101,6 +106,26 @@ private:
         nest(split_, all_roots_, 0, [&] { print_rows(partials); });
         partials.finish(exchanges_, true);
         store_tile(context_, values_, loads_, partial_stores_);
+    }
+
+    /// The kernel has one sweep, and either rows or split runs.
+    void print_banked() {
+        Accumulators totals(context_, values_, steps_where(split_ != 0 ? Op::partial : Op::reduce), true);
+        const std::vector<int> roots = roots_of_sweep(kernel_, 0, 1);
+        const Index first = tile_.index(0);
+        nest(rows_ | split_, roots, 0, [&] {
+            totals.count_trip();
+            nest(banked_, roots, 0, [&] {
+                totals.select_bank(first);
+                totals.add_tile();
+                store_tile(context_, values_, loads_, element_stores_);
+            });
+        });
+        tile_.loop(0, false, [&] {
+            totals.select_bank(first);
+            totals.finish(exchanges_, true);
+            store_tile(context_, values_, loads_, split_ != 0 ? partial_stores_ : row_stores_);
+        });
     }
 
     void print_rows(Accumulators& partials) {
@@ -199,6 +224,7 @@ private:
     Exchanges exchanges_;
     RunMask rows_;
     RunMask split_;
+    RunMask banked_;
     std::vector<int> all_roots_;
     std::vector<Kernel::Store> element_stores_;
     std::vector<Kernel::Store> row_stores_;

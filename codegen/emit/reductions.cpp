@@ -40,18 +40,47 @@ Accumulators::Accumulators(const Context& context, Values& values, const std::ve
         if (own.is_follower()) continue;
         if (own.has_fields()) merges_.try_emplace(step, context, own);
         const int levels = rounds_sums(own) ? context.variant.sum_levels : 1;
+        const std::size_t first = totals_.size();
         for (const Element& element :
              context.tile.elements(values.varies(step) & ~values.reduced_runs(step))) {
-            Total& total = totals_.emplace_back(Total{step, element});
-            total.identity =
-                own.has_fields() ? merges_.at(step).empty() : FieldNames{values.at(own.operands[1], element)};
-            while (is_looped && std::ssize(total.levels) < levels) {
-                FieldNames& level = total.levels.emplace_back();
-                for (const std::string& field : total.identity) level.push_back(writer.variable(field));
-            }
+            totals_.push_back({step, element,
+                               own.has_fields() ? merges_.at(step).empty()
+                                                : FieldNames{values.at(own.operands[1], element)}});
         }
+        if (is_looped) declare_levels(std::span(totals_).subspan(first), levels);
         if (is_looped && levels > 1 && trips_.empty()) trips_ = writer.variable("ix(0)");
     }
+}
+
+/// The totals are those of one step.
+void Accumulators::declare_levels(std::span<Total> totals, int levels) {
+    Writer& writer = context_.writer;
+    const int tiles = context_.variant.banked_tiles;
+    if (tiles == 0) {
+        for (Total& total : totals) {
+            total.levels.assign(levels, total.identity);
+            for (FieldNames& level : total.levels) level = snapshot(writer, level);
+        }
+        return;
+    }
+    for (int level = 0; level < levels; ++level) {
+        for (Total& total : totals) total.levels.emplace_back();
+        for (const std::string& identity : totals[0].identity) {
+            const std::string array = writer.new_name();
+            writer.line("decltype(+{}) {}[{}][{}];", identity, array, tiles, totals.size());
+            writer.line("for (auto& tile : {}) for (auto& total : tile) total = {};", array, identity);
+            for (std::size_t id = 0; id < totals.size(); ++id)
+                totals[id].levels.back().push_back(fmt::format("{}[bank][{}]", array, id));
+        }
+    }
+}
+
+void Accumulators::count_trip() {
+    if (!trips_.empty()) context_.writer.line("++{};", trips_);
+}
+
+void Accumulators::select_bank(const Index& first) {
+    context_.writer.line("const ix bank = {};", context_.math.text(context_.tile.index(0) - first));
 }
 
 /// An element's fields, or the identity if it may be outside the reduced runs; none if it surely is.
@@ -120,7 +149,7 @@ std::vector<std::string> Accumulators::so_far() {
 
 void Accumulators::carry() {
     Writer& writer = context_.writer;
-    writer.line("++{};", trips_);
+    if (context_.variant.banked_tiles == 0) count_trip();
     for (int level = 1; level < context_.variant.sum_levels; ++level) {
         writer.open(fmt::format("if ({} % {} == 0)", trips_,
                                 context_.math.text(std::int64_t{1} << (level * sum_level_bits))));

@@ -16,6 +16,11 @@ public:
 
     void add_tile();
 
+    /// With banks, a trip is a whole loop over the first run, and this comes before it.
+    void count_trip();
+    /// With banks, chooses the totals of the first run's present tile. The group's tiles start at `first`.
+    void select_bank(const Index& first);
+
     /// Defines the steps' values.
     void finish(Exchanges& exchanges, bool first_lane_only);
 
@@ -39,6 +44,7 @@ private:
             levels;  // without a loop, a total with several fields keeps all its terms here
     };
 
+    void declare_levels(std::span<Total> totals, int levels);
     FieldNames term(const Total& total, const Element& element);
     void add_terms(Total& total, std::vector<FieldNames> terms);
     void carry();

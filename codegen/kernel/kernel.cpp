@@ -58,6 +58,8 @@ BodyTraits traits_of(const Kernel& kernel) {
     const auto words = [](const Kernel::Step& step) { return size_of(register_of(step.type)) / 4; };
     for (const Kernel::Step& step : kernel.body) {
         (step.axes != 0 || step.has_fields() ? traits.cost : traits.fixed_cost) += ir::cost_of(step);
+        if (step.axes != 0 && step.sweep == 0 && (step.axes & (kernel.row_axes | kernel.split_axes)) == 0)
+            traits.steady_cost += ir::cost_of(step);
         if (step.axes != 0) traits.costliest_step = std::max(traits.costliest_step, ir::cost_of(step));
         if (step.is_reduction() && !step.is_follower()) {
             traits.accumulator_words += words(step);

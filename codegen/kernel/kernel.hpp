@@ -61,8 +61,9 @@ std::vector<int> roots_of_sweep(const Kernel& kernel, int sweep, int sweeps);
 
 /// What a schedule needs to know of a body.
 struct BodyTraits {
-    int cost = 0;        // instructions per element
-    int fixed_cost = 0;  // of the steps that are the same for all elements, which a lane does once
+    int cost = 0;         // instructions per element
+    int fixed_cost = 0;   // of the steps that are the same for all elements, which a lane does once
+    int steady_cost = 0;  // of the steps before any reduction that vary, but only along the kept axes
     int costliest_step = 0;
     int sweeps = 1;             // over the row
     int kept_words = 0;         // registers per element that carry the row from one sweep to the next

@@ -18,6 +18,10 @@ constexpr std::int64_t large_points = 1 << 20;
 constexpr int long_chain = 40;
 // Of the stack, for one value of a row.
 constexpr std::int64_t most_stashed_bytes = 256 << 10;
+// Of the totals that a group adds to in each row: half of the first cache.
+constexpr int most_banked_bytes = 16 << 10;
+// Instructions of a column's own work that are worth repeating in each row, to read the rows in order.
+constexpr int most_repeated_cost = 16;
 constexpr std::int64_t longest_prefetched_row = 64 << 10;
 
 /// Whether all large outputs are written in stretches of many lines.
@@ -145,6 +149,39 @@ void plan_pointwise_loops(const Problem& problem, Schedule& schedule) {
         schedule.add({static_cast<int>(count)}, {}, ceil_div(points_per_group, row));
 }
 
+/// Whether columns that are wider than a tile are better read row by row.
+bool gains_by_banks(const Problem& problem) {
+    const Geometry& geometry = problem.geometry;
+    const std::vector<int> rows = axes_where(geometry, &Geometry::Axis::is_row);
+    const std::vector<int> split = axes_where(geometry, &Geometry::Axis::is_split);
+    return geometry.points() >= large_points && problem.body.sweeps == 1 && (rows.empty() || split.empty()) &&
+           geometry.extent_of(rows.empty() ? split : rows).bound >= rows_per_group / 2 &&
+           problem.body.steady_cost <= most_repeated_cost && crossing_operands(geometry).empty();
+}
+
+/// Each group walks a band of columns row by row.
+void plan_banked_loops(const Problem& problem, Schedule& schedule) {
+    const Geometry& geometry = problem.geometry;
+    // Totals with many fields cost so much to merge that each merge should take several rows.
+    const int rows = problem.body.most_fields > 2 ? 4 : 1;
+    const Factors tile{1, unroll_for(problem, points_per_group, rows > 1 ? 2 : 4), schedule.pack};
+    const int column_bytes = 4 * problem.body.accumulator_words;
+    const std::int64_t width = geometry.axes[0].extent.bound;
+    // A smaller problem has narrower and shorter bands, to leave enough groups for the threads.
+    const std::int64_t band = std::min({width, std::int64_t{std::max(most_banked_bytes / column_bytes, 1)},
+                                        std::max<std::int64_t>(geometry.points() / 4096, 1024)});
+    const std::int64_t depth = std::max(ceil_div(8 * points_per_group, band),
+                                        std::min(geometry.points() / (64 * band), 8 * rows_per_group));
+    schedule.kind = "column";
+    schedule.banks = true;
+    schedule.add({0}, tile, std::max<std::int64_t>(ceil_div(band, tile.span()), 2));
+    add_remaining_axes(geometry, schedule);
+    Run& down = schedule.runs[1];
+    down.factors.unroll = rows;
+    if (geometry.axes[down.axes[0]].is_split) down.loop = ceil_div(depth, rows);
+    if (band < width || rows > 1) schedule.steps_ahead = rows;
+}
+
 void plan_reduction_loops(const Problem& problem, Schedule& schedule) {
     const Geometry& geometry = problem.geometry;
     const int pack = schedule.pack;
@@ -160,6 +197,8 @@ void plan_reduction_loops(const Problem& problem, Schedule& schedule) {
     const int across = !is_large ? 8 / totals : totals == 1 ? 64 : 32 / totals;
     const int unroll =
         holds_fast_axis ? 1 : unroll_for(problem, ceil_div(length, pack), is_rows ? 4 : across);
+    if (!is_rows && !holds_fast_axis && length > unroll * pack && gains_by_banks(problem))
+        return plan_banked_loops(problem, schedule);
 
     schedule.kind = is_rows ? "row" : "column";
     schedule.add({lead}, {1, unroll, pack},

@@ -70,6 +70,7 @@ struct Schedule {
     int streamed_piece = 16;     // bytes that such a store must fill, and be aligned to
     bool interleaves = false;    // a lane takes the elements or packs of a tile through each step together
     bool bundles = false;        // or a CPU takes four packs through each instruction of a long formula
+    bool banks = false;          // a CPU's loop over columns is innermost, and their totals are on its stack
     bool stashes = false;        // a CPU keeps costly values of a row on its stack between sweeps
 
     int lanes() const;

@@ -56,6 +56,7 @@ public:
         lay_out_shared_memory();
         if (schedule_.stashes)
             variant.stash = choose_stash(kernel, variant, static_cast<int>(counts[0].loop.bound));
+        if (schedule_.banks) variant.banked_tiles = static_cast<int>(counts[0].loop.bound);
         variant.divisions = choose_divisions(kernel, variant);
         pair_stores(kernel, variant);
         variant.numbers = static_cast<int>(instance_.numbers.size());

@@ -129,6 +129,7 @@ struct Variant {
     std::vector<Staging> stagings;
     std::vector<Division> divisions;
     Stash stash;
+    int banked_tiles = 0;  // of the first run, each with totals of its own; 0 if they take turns in registers
     std::vector<int> pitches;  // of the staged tile, by run
     int lanes = 1;
     int wave = 1;
