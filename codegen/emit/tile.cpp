@@ -132,7 +132,10 @@ void Tile::loop(int run, bool is_backward, const std::function<void()>& body) {
     const RunState outside = state;
     const Index end = outside.tile + IndexMath::of(own.loop);
     const int span = state.factors.span();
-    const int slack = separates_tail(run) ? 0 : span - 1 + (run == 0 ? std::max(variant_.peel - 1, 0) : 0);
+    const int peel = run == 0 ? variant_.peel : 0;
+    // A peeled run has a ragged tile at each end, and those share a text inside the loop.
+    const bool tail_follows = separates_tail(run) && peel == 0;
+    const int slack = tail_follows ? 0 : span - 1 + std::max(peel - 1, 0);
     const IndexMath::Division tiles = math_.divide(extent(run) + slack, {span});
 
     if (tiles.quotient.most() > 0) {
@@ -143,11 +146,21 @@ void Tile::loop(int run, bool is_backward, const std::function<void()>& body) {
                          ? fmt::format("HF_LOOP for (ix {0} = {2}; {0}-- > {1};)", name, first, last)
                          : fmt::format("HF_LOOP for (ix {0} = {1}; {0} < {2}; ++{0})", name, first, last));
         state.tile = IndexMath::variable(name, 0, tiles.quotient.most() - 1);
-        state.is_whole = separates_tail(run) || (span == 1 && slack == 0);
+        if (separates_tail(run) && !tail_follows) {
+            const Condition ends_inside =
+                math_.is_below(state.tile, math_.divide(extent(run), {span}).quotient);
+            writer_.open(fmt::format("if ({} >= {} && {})", name, ceil_div(peel, span), ends_inside));
+            state.is_whole = true;
+            body();
+            writer_.close();
+            writer_.open("else");
+        }
+        state.is_whole = tail_follows || (span == 1 && slack == 0);
         body();
+        if (separates_tail(run) && !tail_follows) writer_.close();
         writer_.close();
     }
-    if (separates_tail(run) && tiles.remainder.most() > 0) {
+    if (tail_follows && tiles.remainder.most() > 0) {
         const Condition has_tail = math_.is_below(tiles.remainder - 1, span);
         const Condition is_mine = math_.is_below(tiles.quotient - outside.tile, IndexMath::of(own.loop));
         writer_.open(fmt::format("if ({})", writer_.both(has_tail, is_mine)));

@@ -45,6 +45,7 @@ void add_remaining_axes(const Geometry& geometry, Schedule& schedule);
 /// How many groups further on a GPU's group should ask for memory; 0 if the loads fit the cache anyway.
 int groups_to_look_ahead(const Problem& problem, const Schedule& schedule);
 
+bool is_looped(const Geometry& geometry, const Schedule& schedule);
 std::int64_t count_groups(const Geometry& geometry, const Schedule& schedule);
 
 }  // namespace hipfuse

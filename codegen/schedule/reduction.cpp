@@ -18,6 +18,8 @@ constexpr int row_registers = 32;
 // Elements of a lane, if one wave takes a row while it accumulates across rows.
 constexpr int most_hosted_in_wave = 24;
 constexpr double least_trips = 3.5;
+// Of a lane whose totals have several fields, to pay for merging them with those of the other lanes.
+constexpr int trips_per_merge = 7;
 // Instructions in a lane's text, from which the waves of a larger group gain by fetching them together.
 constexpr int long_text = 2000;
 
@@ -181,6 +183,24 @@ private:
         return true;
     }
 
+    /// Gives a long row to as few lanes as keep the device full, if their totals are costly to merge.
+    bool fit_merging(Factors& row, std::int64_t vectors, std::int64_t rows) const {
+        const int unroll = std::min(streaming_unroll(row.vector), std::max(32 / row.vector, 1));
+        const std::int64_t lanes =
+            std::min<std::int64_t>(vectors / (trips_per_merge * unroll), usual_lanes / 2);
+        // With two fields, one tile is quicker than less than a wave of lanes.
+        const int least_lanes =
+            problem_.body.most_fields > 2 ? line_bytes / target_.vector_bytes : target_.wave_size;
+        if (merge_factor() == 1 || short_axis_ > 1 || lanes < least_lanes) return false;
+        const std::int64_t to_fill = std::int64_t{target_.compute_units} * target_.lanes_per_unit / 2;
+        const std::int64_t tasks = is_split_ ? rows * (vectors / (lanes * unroll)) : rows;
+        if (tasks * usual_lanes < to_fill) return false;
+        row.lanes = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(lanes))),
+                             power_of_two_above(ceil_div(to_fill, tasks)));
+        row.unroll = unroll;
+        return true;
+    }
+
     void plan_rows() {
         schedule_.kind = "row";
         const Geometry::Operand& anchor = geometry_.operands[geometry_.anchor];
@@ -197,7 +217,7 @@ private:
         const std::int64_t vectors = ceil_div(length + std::max(schedule_.peel - 1, 0), row.vector);
         const int unroll = streaming_unroll(row.vector);
         const bool rows_are_few = rows <= target_.compute_units && (is_hosting_ || !is_split_);
-        if (!revisits() || !fit_resident(row, vectors, rows_are_few)) {
+        if (!(revisits() ? fit_resident(row, vectors, rows_are_few) : fit_merging(row, vectors, rows))) {
             const bool fills_device = rows * target_.max_cluster >= std::int64_t{4} * target_.compute_units;
             const bool is_streamed = revisits() && !is_hosting_ && target_.max_cluster > 1 && fills_device;
             const int lanes = (rows_are_few || revisits()) && !is_streamed
@@ -306,12 +326,19 @@ private:
                     while (!fits() && across.lanes > lanes_for(bytes)) across.lanes /= 2;
                 };
                 const int least_bytes = traffic_.narrowest < 4 ? 64 : 128;
+                // A vector's totals are costly to send, so half as much again in a lane beats a larger
+                // cluster.
+                if (across.vector > 1 && target_.max_cluster > 1 && !fits())
+                    down.unroll = down.unroll * 3 / 2;
                 narrow_to((is_aligned ? 2 : 4) * least_bytes);
                 while (!fits() && schedule_.cluster < target_.max_cluster) schedule_.cluster *= 2;
                 narrow_to(least_bytes);
-                if (!fits() &&
-                    length * across.lanes <= std::int64_t{lanes} * schedule_.cluster * (down.unroll * 3 / 2))
-                    down.unroll = down.unroll * 3 / 2;
+                // A lane holds more before the group grows: up to thrice as much, in a cluster.
+                const std::int64_t needed =
+                    ceil_div(length * across.lanes, std::int64_t{lanes} * schedule_.cluster);
+                if (!fits() && 2 * needed <= std::int64_t{schedule_.cluster > 1 ? 6 : 3} *
+                                                 resident_unroll(across.vector))
+                    down.unroll = static_cast<int>(needed);
                 while (!fits() && lanes < most) lanes *= 2;
 
             } else if (!is_split_) {

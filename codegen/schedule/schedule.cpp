@@ -26,13 +26,6 @@ ir::AxisMask first_pass_axes(const Geometry& geometry) {
     return mask;
 }
 
-bool is_looped(const Geometry& geometry, const Schedule& schedule) {
-    for (int run = 0; run < std::ssize(schedule.runs); ++run) {
-        if (count_run(geometry, schedule, run).loop.bound > 1) return true;
-    }
-    return false;
-}
-
 /// Whether the groups of a schedule could not keep their rows on the chip, nor in its last cache.
 bool outgrows_cache(const Problem& problem, const Schedule& schedule) {
     const Geometry& geometry = problem.geometry;
@@ -42,6 +35,20 @@ bool outgrows_cache(const Problem& problem, const Schedule& schedule) {
     return is_looped(geometry, schedule) &&
            share * traffic_of(geometry).loaded * static_cast<double>(geometry.points()) >
                cache_bytes(problem.target);
+}
+
+/// Whether a schedule without slabs keeps its rows on the chip at a greater cost than that of a second pass.
+bool holds_rows_badly(const Problem& problem, const Schedule& schedule, bool has_short_pieces) {
+    const Geometry& geometry = problem.geometry;
+    if (!schedule.slabs.empty() || total_bytes(geometry) <= cache_bytes(problem.target)) return false;
+    if (has_short_pieces && geometry.axes[0].extent.bound * traffic_of(geometry).narrowest < sector_bytes)
+        return true;
+    if (problem.target.max_cluster == 1) return false;
+    const bool is_large_group = schedule.lanes() > usual_lanes;
+    if (!geometry.axes[0].is_row)
+        return schedule.cluster > 1 && (is_large_group || is_looped(geometry, schedule));
+    return schedule.runs[0].factors.vector == 1 &&
+           (schedule.cluster > 1 || (has_short_pieces && is_large_group));
 }
 
 /// Whether a few groups would take longer over their rows than all of an AMD card's units would over two
@@ -100,6 +107,13 @@ RunCounts count_run(const Geometry& geometry, const Schedule& schedule, int id) 
     }
     const auto [exact_loop, exact_groups] = count(extent.exact);
     return {Size::runtime(exact_loop, loop, most_loops), Size::runtime(exact_groups, groups, limit), true};
+}
+
+bool is_looped(const Geometry& geometry, const Schedule& schedule) {
+    for (int run = 0; run < std::ssize(schedule.runs); ++run) {
+        if (count_run(geometry, schedule, run).loop.bound > 1) return true;
+    }
+    return false;
 }
 
 std::int64_t count_groups(const Geometry& geometry, const Schedule& schedule) {
@@ -161,7 +175,12 @@ void share_out_split_axes(const Problem& problem, Schedule& schedule) {
         static_cast<std::int64_t>(1024.0 * problem.body.accumulator_words / bytes_per_tile);
     const std::int64_t for_filling =
         count_groups(geometry, schedule) / (std::int64_t{8} * problem.target.compute_units);
-    longest->loop = std::max<std::int64_t>(std::min(for_traffic, for_filling), 1);
+    // A row's lanes take as long to merge totals with several fields as to read a few tiles.
+    const int fields = problem.body.most_fields;
+    const std::int64_t for_merging = schedule.kind == "row" && fields > 1
+                                         ? std::min<std::int64_t>(std::int64_t{2} * fields, for_filling / 3)
+                                         : 1;
+    longest->loop = std::max<std::int64_t>({std::min(for_traffic, for_filling), for_merging, 1});
 
     // One group finishes each output, or each sector of outputs.
     const std::int64_t most_partials = 16384 / std::min<std::int64_t>(outputs, 8);
@@ -184,7 +203,12 @@ Schedule choose_schedule(const Problem& problem) {
                       : has_rows || has_split                      ? plan_reduction(problem)
                                                                    : plan_pointwise(problem);
     if (!is_large || !needs_slabs(problem, direct)) return direct;
-    return plan_slabs(problem).value_or(std::move(direct));
+    std::optional<Schedule> slabs = plan_slabs(problem);
+    // Where slabs need a cluster too, they gain nothing on columns that are a wave wide.
+    const bool has_wide_columns = direct.kind == "column" && direct.runs[0].axes[0] == 0 &&
+                                  direct.runs[0].factors.lanes >= problem.target.wave_size;
+    if (!slabs || (slabs->cluster > 1 && has_wide_columns)) return direct;
+    return *std::move(slabs);
 }
 
 bool Turns::next(const Target& target, std::span<const Geometry> geometries) {
@@ -222,10 +246,10 @@ ir::AxisMask axes_to_split(const Problem& problem) {
         if (groups < enough && bytes_per_group > 512 * kibibyte) return axes;
         if (leaves_units_idle(problem, groups)) return axes;
         if (problem.target.backend == Backend::cpu) return 0;
-        // It also pays where a group's rows lie in scraps of sectors, or are read again anyway and are
-        // strided or written, which small groups do best.
+        if (holds_rows_badly(problem, schedule, spares_inner)) return axes;
+        // It also pays where rows are read again anyway and are strided or written, which small groups do
+        // best.
         const std::int64_t inner_bytes = geometry.axes[0].extent.bound * traffic_of(geometry).narrowest;
-        if (spares_inner && inner_bytes < sector_bytes && bytes > cache_bytes(problem.target)) return axes;
         const bool is_strided = !geometry.axes[0].is_row || inner_bytes < line_bytes;
         const bool is_written = traffic_of(geometry).stored >= 0.5 && problem.target.max_cluster > 1;
         return (is_strided || is_written) && outgrows_cache(problem, schedule) ? axes : 0;

@@ -176,13 +176,46 @@ int fastest_run(const Geometry& geometry, const SlabTile& tile, const Schedule& 
 
 bool staging_is_wasteful(const Problem& problem, const Schedule& staged) {
     const std::int64_t row = problem.geometry.axes[0].extent.bound;
-    if (staged.peel > 0) return false;  // slabs would share sectors with other groups
-    if (problem.body.sweeps > 1 && row > 64) return true;
+    // Slabs would share sectors with other groups, which costs less than to stage a few channels.
+    if (staged.peel > 0) {
+        return std::ranges::any_of(staged.stagings[0].operands, [&](int id) {
+            const Operand& operand = problem.geometry.operands[id];
+            return is_heavy(problem.geometry, operand) &&
+                   problem.geometry.axes[own_order(operand)[0]].extent.bound * operand.bytes < sector_bytes;
+        });
+    }
+    if (problem.body.sweeps > 1 && (row > 64 || is_looped(problem.geometry, staged))) return true;
     const auto sides =
         std::ranges::count_if(staged.runs, [](const Run& run) { return run.factors.span() > 1; });
-    const bool is_square =
-        problem.body.sweeps == 1 && sides == 2 && row >= 256 && staged.runs[1].factors.span() >= 32;
+    const bool is_square = problem.body.accumulator_words == 0 && sides == 2 && row >= 256 &&
+                           staged.runs[1].factors.span() >= 32;
     return !is_square && traffic_of(problem.geometry).narrowest < 4;
+}
+
+/// Whether a transposing tile reaches a large operand, unstaged, in single elements or single sectors.
+bool is_turned_in_scraps(const Problem& problem, const Schedule& direct) {
+    const Geometry& geometry = problem.geometry;
+    std::vector<int> turned = crossing_operands(geometry);
+    if (direct.stagings.empty()) turned.push_back(geometry.anchor);
+    for (const Staging& staging : direct.stagings)
+        std::erase_if(turned, [&](int id) { return std::ranges::count(staging.operands, id) > 0; });
+    std::vector<int> tile(geometry.axes.size(), 1);
+    for (const Run& run : direct.runs) tile[run.axes[0]] = run.factors.span();
+    return std::ranges::any_of(turned, [&](int id) {
+        const Operand& operand = geometry.operands[id];
+        if (!is_heavy(geometry, operand)) return false;
+        const std::optional<Slab> slab = lay_out_slab(geometry, operand, tile);
+        return find_chunk(problem, direct, id).width == 1 ||
+               (slab && slab->length * operand.bytes < 2 * sector_bytes);
+    });
+}
+
+/// Whether a reduction that peels rows of a narrow type would fetch an input, such as a weight, in pieces.
+bool is_out_of_step_with_peel(const Problem& problem, const Schedule& direct, int id) {
+    const Operand& operand = problem.geometry.operands[id];
+    return direct.peel > 0 && direct.runs[0].factors.vector > 4 && problem.body.accumulator_words > 0 &&
+           operand.bytes > 0 && !operand.is_written && !operand.strides[0].is(0) &&
+           find_chunk(problem, direct, id).width == 1;
 }
 
 bool is_moved_in_scraps(const Problem& problem, const Schedule& direct, int id) {
@@ -210,9 +243,11 @@ bool needs_slabs(const Problem& problem, const Schedule& direct) {
     if (direct.stagings.empty() &&
         std::ranges::any_of(geometry.operands, [](const Operand& o) { return o.overlap.carrier >= 0; }))
         return false;
+    if (direct.kind == "transpose" && is_turned_in_scraps(problem, direct)) return true;
     if (!direct.stagings.empty()) return staging_is_wasteful(problem, direct);
     for (int id = 0; id < std::ssize(geometry.operands); ++id) {
         const Operand& operand = geometry.operands[id];
+        if (is_out_of_step_with_peel(problem, direct, id)) return true;
         // The first cache serves an input that is out of step with a well placed anchor.
         const bool matters = operand.is_written || id == geometry.anchor;
         if (matters && is_heavy(geometry, operand) && !operand.strides[0].is(0) &&

@@ -169,12 +169,17 @@ std::int64_t product(const std::vector<int>& lengths) {
 
 std::optional<SlabTile> choose_slab_tile(const Problem& problem) {
     std::optional<SlabTile> best;
-    double least = 3 * traffic_of(problem.geometry).per_point();
+    double least = INFINITY;
+    const Geometry& geometry = problem.geometry;
+    const auto row =
+        static_cast<double>(geometry.extent_of(axes_where(geometry, &Geometry::Axis::is_row)).bound);
     for (int cluster = 1; cluster <= (problem.body.sweeps > 1 ? problem.target.max_cluster : 1);
          cluster *= 2) {
         TileGrower grower(problem);
-        const double cost = grower.grow(cluster) * (cluster > 1 ? 1.2 + 0.01 * cluster : 1);
-        if (cost >= least) continue;
+        const double traffic = grower.grow(cluster) * (cluster > 1 ? 1.2 + 0.01 * cluster : 1);
+        // Each group sends each total to all the others, however little of the row it holds.
+        const double cost = traffic * (cluster > 1 ? 1 + 1.6 * cluster * cluster / row : 1);
+        if (traffic >= 3 * traffic_of(geometry).per_point() || cost >= least) continue;
         least = cost;
         best = grower.result(cluster);
     }

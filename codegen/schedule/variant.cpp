@@ -16,6 +16,9 @@ using Operand = Geometry::Operand;
 
 // A CPU reads a line before it writes to it, unless the store goes past the caches, which this would not fit.
 constexpr std::int64_t least_streamed_bytes = 24 << 20;
+constexpr int mask_cost = 3;  // instructions that leave one element out of a reduction
+// From here on a GPU's instructions begin to set the pace, not its memory.
+constexpr double busy_instructions_per_byte = 2.4;
 
 class Instantiator {
 public:
@@ -136,20 +139,34 @@ private:
         instance_.work_per_point = is_serial ? 0 : problem_.body.cost + std::ssize(geometry_.operands);
     }
 
+    /// Whether the whole tiles of a run gain enough from a text without checks to pay for compiling it.
+    bool separates_tail(const Run& run, const RunCounts& counts) const {
+        if (!counts.is_ragged || (counts.loop.is(1) && counts.groups.is(1))) return false;
+        if (problem_.target.backend == Backend::cpu) return schedule_.pack > 1;
+        const Geometry::Axis& axis = geometry_.axes[run.axes[0]];
+        if (!schedule_.slabs.empty()) return axis.is_split && !counts.loop.is(1);
+
+        const BodyTraits& body = problem_.body;
+        const bool is_streamed = axis.is_split ? body.sweeps == 1 && !schedule_.prefetches_trip
+                                               : axis.is_row && !counts.loop.is(1);
+        // Without their checks, the compiler lets a row's single loads wait for one another.
+        const bool is_scalar_row = run.axes[0] == 0 && run.factors.vector == 1;
+        if (!is_streamed || is_scalar_row || body.scans || body.is_batch_invariant ||
+            !schedule_.stagings.empty())
+            return false;
+        const std::int64_t tiles = ceil_div(geometry_.extent_of(run.axes).bound, run.factors.span());
+        return tiles >= std::int64_t{4} * schedule_.cluster &&
+               body.cost + mask_cost >= busy_instructions_per_byte * traffic_of(geometry_).per_point();
+    }
+
     void add_run(int id, const RunCounts& counts) {
         const Run& run = schedule_.runs[id];
         const Size extent = geometry_.extent_of(run.axes);
         const bool is_peeled = id == 0 && schedule_.peel > 0;
-        // A CPU pays for each check, and a sum over slabs is short of instructions.
-        const bool separates_tail =
-            counts.is_ragged &&
-            (schedule_.pack > 1
-                 ? !(counts.loop.is(1) && counts.groups.is(1))
-                 : !schedule_.slabs.empty() && geometry_.axes[run.axes[0]].is_split && !counts.loop.is(1));
         instance_.variant.runs.push_back(
             {run.factors, number(extent), number(counts.loop), divisor(counts.groups),
              geometry_.axes[run.axes[0]].is_row, geometry_.axes[run.axes[0]].is_split, counts.is_ragged,
-             is_peeled || !extent.divisible_by(run.factors.vector), separates_tail});
+             is_peeled || !extent.divisible_by(run.factors.vector), separates_tail(run, counts)});
         std::vector<int>& order = instance_.variant.group_order;
         order.insert(id == schedule_.fastest_run ? order.begin() : order.end(), id);
     }

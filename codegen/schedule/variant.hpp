@@ -118,7 +118,7 @@ struct Variant {
         bool is_split = false;
         bool is_ragged = false;            // some positions fall outside it
         bool has_partial_vectors = false;  // even within a vector
-        bool separates_tail = false;       // its last tile has text of its own, so the others need no checks
+        bool separates_tail = false;  // its ragged tiles have their own text, so the others need no checks
         bool operator==(const Run&) const = default;
     };
 

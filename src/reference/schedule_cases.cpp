@@ -60,6 +60,15 @@ Case layer_norm(const std::string& name, std::int64_t rows, std::int64_t length)
     return {builder.graph()};
 }
 
+/// Exact sums of products with weights along the last axis.
+Case weighted_sums(const std::string& name, const Layout& x, const Dims& reduced) {
+    GraphBuilder builder(name);
+    const int whole = builder.apply(M::CEIL, {builder.input(T::BFLOAT16, x.dims, x.strides)});
+    const int weights = builder.apply(M::CEIL, {builder.input(T::BFLOAT16, {x.dims.back()})});
+    builder.output(builder.reduce(R::ADD, builder.apply(M::MUL, {whole, weights}), reduced));
+    return {builder.graph()};
+}
+
 /// The split axis has one whole tile and a part of another.
 Case split_slabs_with_a_tail() {
     GraphBuilder builder("split_slabs_with_a_tail");
@@ -87,6 +96,8 @@ std::vector<Case> schedule_cases() {
         sum_and_max("short_rows", T::FLOAT, {3001, 7}, {3001, 1}),
         sum_and_max("odd_rows", T::BFLOAT16, {300, 257}, {300, 1}),
         sum_and_max("one_long_row", T::FLOAT, {400'003}, {1}),
+        sum_and_max("ragged_tiles_of_one_row", T::HALF, {400'003}, {1}),
+        sum_and_max("ragged_tiles_of_odd_rows", T::BFLOAT16, {3, 200'003}, {3, 1}),
         sum_and_max("short_columns", T::HALF, {5, 4100}, {1, 4100}),
         sum_and_max("long_columns", T::BFLOAT16, {9001, 24}, {1, 24}),
         sum_and_max("middle_axis", T::FLOAT, {6, 301, 33}, {6, 1, 33}),
@@ -109,6 +120,9 @@ std::vector<Case> slab_cases(const Target& target) {
         softmax("softmax_of_odd_short_rows", T::BFLOAT16, {101 * n, 77}, {101 * n, 1}),
         softmax("softmax_over_a_batch", T::HALF, {125, 4 * n, 31}, {1, 4 * n, 1}),
         sum_and_max("columns_of_13", T::BFLOAT16, {3001 * n, 13}, {1, 13}),
+        multiply_add("five_channels_to_odd_planes", T::HALF, {{n, 5, 2051}, {10'255, 1, 5}}, {{5, 1}}),
+        weighted_sums("weights_beside_odd_rows", {{101 * n, 97}}, {101 * n, 1}),
+        weighted_sums("transposed_short_sums", {{16 * n, 3, 197}, {1, 16 * n, 48 * n}}, {16 * n, 1, 197}),
     };
 }
 

@@ -74,6 +74,23 @@ TEST_CASE("a large narrow transpose with a short axis is copied as slabs") {
     CHECK(report.operands[2].access == "slab");
 }
 
+TEST_CASE("a transpose in registers that would read scraps is copied as slabs") {
+    const Dims dims{40, 16, 30, 4096};
+    CHECK(sum_of({dims, {1'966'080, 1, 16, 480}}, {dims}, {1'966'080, 122'880, 4096, 1}).kind == "slab");
+}
+
+TEST_CASE("a large norm over odd pieces takes two passes, not single loads") {
+    const auto kernels = [](std::int64_t side) {
+        reference::GraphBuilder builder;
+        const int x = builder.input(T::BFLOAT16, {128, 288, side, side});
+        const int mean = builder.reduce(ReductionMode::AVG, x, {1, 288, 1, 1});
+        builder.output(builder.apply(PointwiseMode::SUB, {x, mean}, T::BFLOAT16));
+        return compile_graph(builder.graph(), gpu_target("sm_90")).kernels.size();
+    };
+    CHECK(kernels(35) == 3);
+    CHECK(kernels(36) == 1);
+}
+
 TEST_CASE("an operand that is transposed and odd goes through shared memory") {
     const KernelReport report = sum_of({{1001, 999}}, {{1001, 999}, {1, 1001}});
     CHECK(report.kind == "transpose");
