@@ -86,6 +86,10 @@ double total_bytes(const Geometry& geometry) {
     return traffic_of(geometry).per_point() * static_cast<double>(geometry.points());
 }
 
+bool is_busy(const Geometry& geometry, double instructions) {
+    return instructions >= 2.4 * traffic_of(geometry).per_point();
+}
+
 int vector_width(const Problem& problem) {
     const Traffic traffic = traffic_of(problem.geometry);
     const int bytes = problem.target.vector_bytes;

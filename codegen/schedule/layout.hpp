@@ -41,6 +41,9 @@ struct Traffic {
 Traffic traffic_of(const Geometry& geometry);
 double total_bytes(const Geometry& geometry);
 
+/// Whether this many instructions for each point begin to set a GPU's pace, and not its memory alone.
+bool is_busy(const Geometry& geometry, double instructions);
+
 /// Elements per vector that give the heavy operands their widest accesses.
 int vector_width(const Problem& problem);
 

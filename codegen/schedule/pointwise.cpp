@@ -16,6 +16,8 @@ constexpr double instructions_per_byte = 6;
 constexpr double bytes_per_lane = 32;
 // Instructions that a lane spends once, from which it should take more elements to pay for them.
 constexpr int notable_fixed_cost = 20;
+// Instructions of one vector, beyond which a second is not worth the time to compile it.
+constexpr int longest_doubled = 512;
 // Vectors in a row, from which its two partial ones cost less than vectors that cross rows.
 constexpr int long_row = 16;
 
@@ -48,14 +50,14 @@ double index_cost(const Geometry& geometry, const Schedule& schedule) {
 }
 
 /// Gives the first run lanes with few left idle, and the last run any that it cannot use.
-void spread_lanes(const Problem& problem, Schedule& schedule, int unroll) {
+void spread_lanes(const Problem& problem, Schedule& schedule, int unroll, int most_lanes = usual_lanes) {
     const Geometry& geometry = problem.geometry;
     Factors& first = schedule.runs[0].factors;
     const std::int64_t vectors = ceil_div(
         geometry.extent_of(schedule.runs[0].axes).bound + std::max(schedule.peel - 1, 0), first.vector);
     const bool is_small =
         geometry.points() < std::int64_t{4} * usual_lanes * problem.target.compute_units * first.vector;
-    const int lanes = is_small ? usual_lanes / 2 : usual_lanes;
+    const int lanes = is_small ? usual_lanes / 2 : most_lanes;
     if (is_small && first.vector > 1) unroll = 1;
 
     first.unroll = static_cast<int>(std::clamp<std::int64_t>(vectors / problem.target.wave_size, 1, unroll));
@@ -163,6 +165,18 @@ std::optional<Schedule> share_addresses(const Problem& problem, int width, doubl
     return std::nullopt;
 }
 
+/// A lane that is long at its arithmetic should have a second vector on its way, in a group of half the
+/// lanes.
+bool gains_from_two_vectors(const Problem& problem, const Schedule& schedule, int points) {
+    const Geometry& geometry = problem.geometry;
+    const Operand& anchor = geometry.operands[geometry.anchor];
+    // The pieces of one result share a launch only if their groups are alike.
+    const bool may_be_piece = anchor.is_written && anchor.span.bound * anchor.bytes > anchor.footprint;
+    const BodyTraits& body = problem.body;
+    return !may_be_piece && points * body.cost <= longest_doubled &&
+           is_busy(geometry, body.cost + index_cost(geometry, schedule) + 1.0 * body.fixed_cost / points);
+}
+
 }  // namespace
 
 Schedule plan_pointwise(const Problem& problem) {
@@ -199,8 +213,13 @@ Schedule plan_pointwise(const Problem& problem) {
     const int steps = schedule.runs.size() > 1 ? schedule.runs[1].factors.vector : 1;
     const double bytes = bytes_per_point * width * steps;
     const int least = problem.body.fixed_cost >= notable_fixed_cost && bytes < 2 * bytes_per_lane ? 2 : 1;
-    spread_lanes(problem, schedule,
-                 std::clamp(power_of_two_above(std::llround(bytes_per_lane / bytes)), least, 4));
+    const int unroll = std::clamp(power_of_two_above(std::llround(bytes_per_lane / bytes)), least, 4);
+    if (unroll == 1 && bytes < 1.75 * bytes_per_lane &&
+        gains_from_two_vectors(problem, schedule, width * steps)) {
+        spread_lanes(problem, schedule, 2, usual_lanes / 2);
+    } else {
+        spread_lanes(problem, schedule, unroll);
+    }
     return schedule;
 }
 

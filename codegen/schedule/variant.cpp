@@ -17,9 +17,6 @@ using Operand = Geometry::Operand;
 // A CPU reads a line before it writes to it, unless the store goes past the caches, which this would not fit.
 constexpr std::int64_t least_streamed_bytes = 24 << 20;
 constexpr int mask_cost = 3;  // instructions that leave one element out of a reduction
-// From here on a GPU's instructions begin to set the pace, not its memory.
-constexpr double busy_instructions_per_byte = 2.4;
-
 class Instantiator {
 public:
     Instantiator(const Problem& problem, const Schedule& schedule)
@@ -155,8 +152,7 @@ private:
             !schedule_.stagings.empty())
             return false;
         const std::int64_t tiles = ceil_div(geometry_.extent_of(run.axes).bound, run.factors.span());
-        return tiles >= std::int64_t{4} * schedule_.cluster &&
-               body.cost + mask_cost >= busy_instructions_per_byte * traffic_of(geometry_).per_point();
+        return tiles >= std::int64_t{4} * schedule_.cluster && is_busy(geometry_, body.cost + mask_cost);
     }
 
     void add_run(int id, const RunCounts& counts) {
