@@ -133,7 +133,7 @@ void Tile::loop(int run, bool is_backward, const std::function<void()>& body) {
     const Index end = outside.tile + IndexMath::of(own.loop);
     const int span = state.factors.span();
     const int peel = run == 0 ? variant_.peel : 0;
-    // A peeled run has a ragged tile at each end, and those share a text inside the loop.
+    // A peeled run is ragged at both ends, whose tiles share a text inside the loop.
     const bool tail_follows = separates_tail(run) && peel == 0;
     const int slack = tail_follows ? 0 : span - 1 + std::max(peel - 1, 0);
     const IndexMath::Division tiles = math_.divide(extent(run) + slack, {span});

@@ -135,6 +135,7 @@ private:
                 value.shape == output.shape && value.type == operand.type)
                 operand.copies = value.buffer;
         }
+        // The selection then holds unrounded values, so nothing else may read it.
         if (stored.op == Op::select && stored.type == operand.type && is_only_store && !is_operand(step)) {
             for (int& side : std::span(stored.operands).subspan(1)) side = unrounded(side, operand.type);
         }

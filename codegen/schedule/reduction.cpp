@@ -18,7 +18,7 @@ constexpr int row_registers = 32;
 // Elements of a lane, if one wave takes a row while it accumulates across rows.
 constexpr int most_hosted_in_wave = 24;
 constexpr double least_trips = 3.5;
-// Of a lane whose totals have several fields, to pay for merging them with those of the other lanes.
+// Trips of a lane that pay for merging totals with several fields across lanes.
 constexpr int trips_per_merge = 7;
 // Instructions in a lane's text, from which the waves of a larger group gain by fetching them together.
 constexpr int long_text = 2000;
@@ -194,9 +194,9 @@ private:
         if (merge_factor() == 1 || short_axis_ > 1 || lanes < least_lanes) return false;
         const std::int64_t to_fill = std::int64_t{target_.compute_units} * target_.lanes_per_unit / 2;
         const std::int64_t tasks = is_split_ ? rows * (vectors / (lanes * unroll)) : rows;
-        if (tasks * usual_lanes < to_fill) return false;
-        row.lanes = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(lanes))),
-                             power_of_two_above(ceil_div(to_fill, tasks)));
+        const int needed = power_of_two_above(ceil_div(to_fill, tasks));
+        if (needed > usual_lanes || std::int64_t{2} * needed * unroll > vectors) return false;
+        row.lanes = std::max(static_cast<int>(std::bit_floor(static_cast<unsigned>(lanes))), needed);
         row.unroll = unroll;
         return true;
     }
@@ -333,7 +333,7 @@ private:
                 narrow_to((is_aligned ? 2 : 4) * least_bytes);
                 while (!fits() && schedule_.cluster < target_.max_cluster) schedule_.cluster *= 2;
                 narrow_to(least_bytes);
-                // A lane holds more before the group grows: up to thrice as much, in a cluster.
+                // Before the group grows, a lane takes 1.5 times its usual share, or 3 times in a cluster.
                 const std::int64_t needed =
                     ceil_div(length * across.lanes, std::int64_t{lanes} * schedule_.cluster);
                 if (!fits() && 2 * needed <= std::int64_t{schedule_.cluster > 1 ? 6 : 3} *

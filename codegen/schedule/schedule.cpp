@@ -37,7 +37,9 @@ bool outgrows_cache(const Problem& problem, const Schedule& schedule) {
                cache_bytes(problem.target);
 }
 
-/// Whether a schedule without slabs keeps its rows on the chip at a greater cost than that of a second pass.
+/// Whether one kernel without slabs is slower over a large norm than two passes: it reads scraps of sectors
+/// or single elements, or its clusters are of large groups. With `has_short_pieces`, a row is many short
+/// runs.
 bool holds_rows_badly(const Problem& problem, const Schedule& schedule, bool has_short_pieces) {
     const Geometry& geometry = problem.geometry;
     if (!schedule.slabs.empty() || total_bytes(geometry) <= cache_bytes(problem.target)) return false;

@@ -55,7 +55,7 @@ struct Schedule {
     std::vector<Staging> stagings;
     std::vector<int> slabs;       // operands that are copied to or from shared memory as they lie
     bool loads_all_early = true;  // else small operands wait for the sweep that uses them
-    bool turns_back = false;      // each sweep starts where the last one ended, which is likeliest in cache
+    bool turns_back = false;      // each sweep starts near the end of the last, which is likeliest in cache
     bool runs_backward = false;   // the last tile comes first
 
     // How far ahead of its own reads of the large operands a group asks the cache for more; 0 for not at all.

@@ -176,7 +176,7 @@ int fastest_run(const Geometry& geometry, const SlabTile& tile, const Schedule& 
 
 bool staging_is_wasteful(const Problem& problem, const Schedule& staged) {
     const std::int64_t row = problem.geometry.axes[0].extent.bound;
-    // Slabs would share sectors with other groups, which costs less than to stage a few channels.
+    // Slabs would share sectors with other groups. That pays only if a staged fast axis is under a sector.
     if (staged.peel > 0) {
         return std::ranges::any_of(staged.stagings[0].operands, [&](int id) {
             const Operand& operand = problem.geometry.operands[id];

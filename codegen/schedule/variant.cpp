@@ -17,6 +17,7 @@ using Operand = Geometry::Operand;
 // A CPU reads a line before it writes to it, unless the store goes past the caches, which this would not fit.
 constexpr std::int64_t least_streamed_bytes = 24 << 20;
 constexpr int mask_cost = 3;  // instructions that leave one element out of a reduction
+
 class Instantiator {
 public:
     Instantiator(const Problem& problem, const Schedule& schedule)
@@ -146,7 +147,7 @@ private:
         const BodyTraits& body = problem_.body;
         const bool is_streamed = axis.is_split ? body.sweeps == 1 && !schedule_.prefetches_trip
                                                : axis.is_row && !counts.loop.is(1);
-        // Without their checks, the compiler lets a row's single loads wait for one another.
+        // These keep their checks, without which NVIDIA's compiler issues the loads one after another.
         const bool is_scalar_row = run.axes[0] == 0 && run.factors.vector == 1;
         if (!is_streamed || is_scalar_row || body.scans || body.is_batch_invariant ||
             !schedule_.stagings.empty())

@@ -91,6 +91,17 @@ TEST_CASE("a large norm over odd pieces takes two passes, not single loads") {
     CHECK(kernels(36) == 1);
 }
 
+TEST_CASE("a variance's row has no more lanes than it can keep busy") {
+    const auto schedule = [](std::int64_t rows) {
+        reference::GraphBuilder builder;
+        builder.output(
+            builder.reduce(ReductionMode::VAR, builder.input(T::BFLOAT16, {rows, 2048}), {rows, 1}));
+        return compile_graph(builder.graph(), gpu_target("sm_90")).kernels.at(0).report.schedule;
+    };
+    CHECK(schedule(600).ends_with("row 2048 as unroll 4 x lanes 64 x vector 8"));
+    CHECK(schedule(50'000).ends_with("row 2048 as loop 8 x unroll 4 x lanes 8 x vector 8"));
+}
+
 TEST_CASE("an operand that is transposed and odd goes through shared memory") {
     const KernelReport report = sum_of({{1001, 999}}, {{1001, 999}, {1, 1001}});
     CHECK(report.kind == "transpose");
