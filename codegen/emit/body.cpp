@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "codegen/emit/chain.hpp"
+#include "codegen/emit/lagged.hpp"
 #include "codegen/emit/reductions.hpp"
 #include "codegen/emit/scans.hpp"
 #include "codegen/emit/stash.hpp"
@@ -48,6 +49,33 @@ public:
         if (banked_ != 0) return nest(kept & ~banked_, all_roots_, 0, [&] { print_banked(); });
         const std::vector<int> scans = steps_where(Op::scan);
         nest(kept, all_roots_, 0, [&] { scans.empty() ? print_split_runs() : print_scans(scans); });
+    }
+
+    void print_first_of_lagged() {
+        const std::vector<int> roots = roots_of_sweep(kernel_, 0, 2);
+        Accumulators totals(context_, values_, steps_where(Op::reduce), tile_.looped_runs() != 0);
+        nest(rows_, roots, 0, [&] {
+            start_loads(values_.needed_by(roots), [](int) { return true; });
+            totals.add_tile();
+        });
+        exchanges_.repeatable([&] { post_totals(context_, totals, exchanges_); });
+    }
+
+    /// The loads are under way while the group waits for its row's totals.
+    void print_second_of_lagged() {
+        const bool is_looped = tile_.looped_runs() != 0;
+        std::vector<int> roots;
+        for (const Kernel::Store& store : kernel_.stores) roots.push_back(store.step);
+        loads_.begin_sweep(1);
+        start_loads(values_.needed_by(roots),
+                    [&](int step) { return !is_looped || (values_.varies(step) & rows_) == 0; });
+        Accumulators totals(context_, values_, steps_where(Op::reduce), false);
+        collect_totals(context_, totals);
+        totals.finish(exchanges_, false);
+        Accumulators no_partials(context_, values_, {}, false);
+        StashPrinter no_stash(context_, values_);
+        print_sweep(1, !is_looped, no_partials, no_stash);
+        store_tile(context_, values_, loads_, row_stores_);
     }
 
 private:
@@ -231,8 +259,20 @@ private:
     std::vector<Kernel::Store> partial_stores_;
 };
 
-}  // namespace
+void print_lagged(const Kernel& kernel, const Variant& variant, Writer& writer, IndexMath& math) {
+    const auto print_half = [&](const Index& group, void (BodyPrinter::*print)()) {
+        writer.open(fmt::format("if ({})", math.is_below(group, all_groups(math, variant))));
+        Tile tile(writer, math, variant, math.text(group));
+        const Context context{kernel, variant, writer, math, tile};
+        (BodyPrinter(context).*print)();
+        writer.close();
+    };
+    const Index ticket = IndexMath::variable("ticket");
+    print_half(ticket, &BodyPrinter::print_first_of_lagged);
+    print_half(ticket - IndexMath::of(variant.lag), &BodyPrinter::print_second_of_lagged);
+}
 
+}  // namespace
 void print_body(const Kernel& kernel, const Variant& variant, Writer& writer, bool is_part) {
     writer.require(variant.pack > 1 ? "memory_packs.hpp" : "memory_lanes.hpp");
     writer.line("using ix = hf::u{};", variant.index_bits);
@@ -247,10 +287,12 @@ void print_body(const Kernel& kernel, const Variant& variant, Writer& writer, bo
     }
 
     IndexMath math(writer, variant.index_bits);
-    const bool takes_ticket = variant.chain_levels > 0;
+    const bool takes_ticket = variant.takes_ticket();
     if (takes_ticket && variant.launches_early) writer.line("hf::wait_for_predecessor();");
     if (takes_ticket) print_ticket(kernel, variant, writer);
-    Tile tile(writer, math, variant, is_part ? "own_group" : "HF_GROUP");
+    if (variant.is_lagged()) return print_lagged(kernel, variant, writer, math);
+    const std::string_view given = variant.has_first_group ? "HF_GROUP + first_group" : "HF_GROUP";
+    Tile tile(writer, math, variant, takes_ticket ? "ticket" : is_part ? "own_group" : given);
     if (!takes_ticket && variant.launches_early) writer.line("hf::wait_for_predecessor();");
     const Context context{kernel, variant, writer, math, tile};
     BodyPrinter(context).print();

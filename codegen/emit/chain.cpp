@@ -108,14 +108,17 @@ private:
 
 }  // namespace
 
+std::string first_board(const Kernel& kernel) {
+    return board_of(kernel, *std::ranges::find(kernel.body, true, &Kernel::Step::has_board));
+}
+
 void print_ticket(const Kernel& kernel, const Variant& variant, Writer& writer) {
     writer.require("chain.hpp");
-    const std::string board =
-        board_of(kernel, *std::ranges::find(kernel.body, ir::Op::scan, &Kernel::Step::op));
+    const std::string board = first_board(kernel);
     if (variant.pack > 1) {
-        writer.line("const ix group = hf::count_up({});", board);
+        writer.line("const ix ticket = hf::count_up({});", board);
     } else {
-        writer.line("const ix group = ix(hf::take_ticket({}, hf::shared_at<hf::u64>(shared, {})));", board,
+        writer.line("const ix ticket = ix(hf::take_ticket({}, hf::shared_at<hf::u64>(shared, {})));", board,
                     variant.shared_bytes() - mailbox_bytes);
     }
 }

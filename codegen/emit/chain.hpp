@@ -8,7 +8,10 @@
 // there are levels.
 namespace hipfuse::emit {
 
-/// Prints the number of the group, which takes the place of the one that the machine gave it.
+/// The pointer of the board where groups take their tickets.
+std::string first_board(const Kernel& kernel);
+
+/// Prints `ticket`, which takes the place of the number that the machine gave the group.
 void print_ticket(const Kernel& kernel, const Variant& variant, Writer& writer);
 
 /// Posts the group's totals of a scan, and gives those of all the groups before it in the row.

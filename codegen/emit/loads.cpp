@@ -87,7 +87,8 @@ std::string Loads::chunk_bits(int operand, const Piece& piece) {
         bounds = fmt::format(", {}, {}", start, math.text(IndexMath::of(access.span) * access.ways));
     }
     const std::string address = context_.address(operand, offset, true);
-    return context_.writer.let("hf::load<{}>({}, {}, {}{})", access.chunk.width * access.ways, address,
+    return context_.writer.let("hf::load<{}{}>({}, {}, {}{})", access.chunk.width * access.ways,
+                               access.evicting_sweep == sweep_ ? ", true" : "", address,
                                is_aligned(context_, operand), piece.is_live, bounds);
 }
 

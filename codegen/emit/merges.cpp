@@ -12,7 +12,7 @@ using ir::Op;
 MergePrinter::MergePrinter(const Context& context, const Kernel::Step& leader)
     : context_(context),
       merge_(*ir::find_reducer(leader.reducer), leader.type,
-             context.kernel.body[leader.operands.back()].type) {}
+             context.kernel.body[leader.terms().back()].type) {}
 
 FieldNames MergePrinter::empty() const {
     FieldNames fields;

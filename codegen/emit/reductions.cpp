@@ -50,6 +50,19 @@ Accumulators::Accumulators(const Context& context, Values& values, const std::ve
         if (is_looped) declare_levels(std::span(totals_).subspan(first), levels);
         if (is_looped && levels > 1 && trips_.empty()) trips_ = writer.variable("ix(0)");
     }
+    std::ranges::stable_sort(totals_, {}, [&](const Total& total) { return kind_of(total); });
+}
+
+Accumulators::Kind Accumulators::kind_of(const Total& total) const {
+    const Kernel::Step& step = context_.kernel.body[total.step];
+    return {step.has_fields() ? total.step : -1, step.mode, register_of(step.type),
+            values_.reduced_runs(total.step)};
+}
+
+std::vector<int> Accumulators::steps() const {
+    std::vector<int> steps;
+    std::ranges::transform(totals_, std::back_inserter(steps), &Total::step);
+    return steps;
 }
 
 /// The totals are those of one step.
@@ -133,8 +146,8 @@ void Accumulators::add_tile() {
     if (!trips_.empty()) carry();
 }
 
-void Accumulators::add(const std::vector<std::string>& terms) {
-    for (std::size_t id = 0; id < totals_.size(); ++id) add_terms(totals_[id], {{terms[id]}});
+void Accumulators::add(std::vector<Terms> by_total) {
+    for (std::size_t id = 0; id < totals_.size(); ++id) add_terms(totals_[id], std::move(by_total[id]));
     if (!trips_.empty()) carry();
 }
 
@@ -179,42 +192,44 @@ std::vector<std::string> Accumulators::combine_plain(std::span<const Total> tota
     return names;
 }
 
-void Accumulators::finish_fields(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only) {
+std::vector<FieldNames> Accumulators::combine_fields(std::span<const Total> totals, Exchanges& exchanges,
+                                                     bool first_lane_only) {
     const int leader = totals[0].step;
-    std::vector<std::vector<FieldNames>> sets;
+    std::vector<Terms> sets;
     for (const Total& total : totals) sets.push_back(total.levels);
-    const std::vector<FieldNames> merged = merges_.at(leader).merge(
+    return merges_.at(leader).merge(
         sets, [&](const ir::Instruction& kind, bool is_last, std::span<std::string> names) {
             exchanges.combine(kind, values_.reduced_runs(leader), first_lane_only && is_last, names);
         });
-    const std::vector<Kernel::Step>& body = context_.kernel.body;
-    for (int step = leader; step < std::ssize(body); ++step) {
-        if (step != leader && !(body[step].is_follower() && body[step].operands[0] == leader)) continue;
-        for (std::size_t id = 0; id < totals.size(); ++id)
-            values_.define(step, totals[id].element, merged[id][body[step].field]);
+}
+
+std::vector<FieldNames> Accumulators::merged(Exchanges& exchanges, bool first_lane_only) {
+    std::vector<FieldNames> all;
+    for (auto first = totals_.begin(); first != totals_.end();) {
+        const auto end = std::find_if(first, totals_.end(),
+                                      [&](const Total& total) { return kind_of(total) != kind_of(*first); });
+        if (merges_.contains(first->step)) {
+            std::ranges::move(combine_fields({first, end}, exchanges, first_lane_only),
+                              std::back_inserter(all));
+        } else {
+            for (const std::string& name : combine_plain({first, end}, exchanges, first_lane_only))
+                all.push_back({name});
+        }
+        first = end;
     }
+    return all;
 }
 
 void Accumulators::finish(Exchanges& exchanges, bool first_lane_only) {
-    // Plain reductions of one kind travel together.
-    const auto kind = [&](const Total& total) {
-        const Kernel::Step& step = context_.kernel.body[total.step];
-        return std::tuple(step.has_fields() ? total.step : -1, step.mode, register_of(step.type),
-                          values_.reduced_runs(total.step));
-    };
-    std::ranges::stable_sort(totals_, {}, kind);
-    for (auto first = totals_.begin(); first != totals_.end();) {
-        const auto end = std::find_if(first, totals_.end(),
-                                      [&](const Total& total) { return kind(total) != kind(*first); });
-        if (merges_.contains(first->step)) {
-            finish_fields({first, end}, exchanges, first_lane_only);
-        } else {
-            for (const std::string& name : combine_plain({first, end}, exchanges, first_lane_only)) {
-                values_.define(first->step, first->element, name);
-                ++first;
-            }
+    const std::vector<FieldNames> all = merged(exchanges, first_lane_only);
+    const std::vector<Kernel::Step>& body = context_.kernel.body;
+    for (std::size_t id = 0; id < all.size(); ++id) {
+        const Total& total = totals_[id];
+        values_.define(total.step, total.element, all[id][0]);
+        for (int step = total.step; all[id].size() > 1 && step < std::ssize(body); ++step) {
+            if (body[step].is_follower() && body[step].operands[0] == total.step)
+                values_.define(step, total.element, all[id][body[step].field]);
         }
-        first = end;
     }
 }
 

@@ -24,6 +24,16 @@ public:
     /// Defines the steps' values.
     void finish(Exchanges& exchanges, bool first_lane_only);
 
+    // These take and give one entry for each total, in one order.
+
+    using Terms = std::vector<FieldNames>;
+    std::vector<int> steps() const;
+    const FieldNames& identity(std::size_t total) const { return totals_[total].identity; }
+    /// Adds these in place of a tile.
+    void add(std::vector<Terms> by_total);
+    /// The totals of all the lanes along the row.
+    std::vector<FieldNames> merged(Exchanges& exchanges, bool first_lane_only);
+
     // For a scan, which must be the only step. There is a name for each of the lane's rows.
 
     /// The totals of all the lanes along the row.
@@ -32,8 +42,6 @@ public:
     }
     /// The lane's own totals at this point of the loop.
     std::vector<std::string> so_far();
-    /// Adds these in place of a tile.
-    void add(const std::vector<std::string>& terms);
 
 private:
     struct Total {
@@ -44,13 +52,18 @@ private:
             levels;  // without a loop, a total with several fields keeps all its terms here
     };
 
+    /// Plain reductions of one kind travel together.
+    using Kind = std::tuple<int, PointwiseMode, Register, RunMask>;
+    Kind kind_of(const Total& total) const;
+
     void declare_levels(std::span<Total> totals, int levels);
     FieldNames term(const Total& total, const Element& element);
     void add_terms(Total& total, std::vector<FieldNames> terms);
     void carry();
     std::vector<std::string> combine_plain(std::span<const Total> totals, Exchanges& exchanges,
                                            bool first_lane_only);
-    void finish_fields(std::span<const Total> totals, Exchanges& exchanges, bool first_lane_only);
+    std::vector<FieldNames> combine_fields(std::span<const Total> totals, Exchanges& exchanges,
+                                           bool first_lane_only);
 
     const Context& context_;
     Values& values_;

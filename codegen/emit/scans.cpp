@@ -82,7 +82,10 @@ void Scan::print_tile() {
                            combine(start, stretches[id].scanned[place]));
         tile_totals[row] = combine(tile_totals[row], totals[id]);
     }
-    if (is_looped_) carried_.add(tile_totals);
+    if (!is_looped_) return;
+    std::vector<Accumulators::Terms> terms;
+    for (const std::string& total : tile_totals) terms.emplace_back(1, FieldNames{total});
+    carried_.add(std::move(terms));
 }
 
 }  // namespace hipfuse::emit

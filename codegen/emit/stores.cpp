@@ -239,8 +239,9 @@ private:
             bounds = fmt::format(", {}, {}", start, math_.text(piece.limit * access_.ways));
         }
         const std::string where = address(piece.first, piece.offset, true);
-        writer_.line("hf::store<{}>({}, {{{{{}}}}}, {}, {}{});", access_.chunk.width * access_.ways, where,
-                     fmt::join(words, ", "), is_aligned(context_, store_.operand), writes, bounds);
+        writer_.line("hf::store<{}{}>({}, {{{{{}}}}}, {}, {}{});", access_.chunk.width * access_.ways,
+                     access_.evicting_sweep >= 0 ? ", true" : "", where, fmt::join(words, ", "),
+                     is_aligned(context_, store_.operand), writes, bounds);
     }
 
     const Context& context_;

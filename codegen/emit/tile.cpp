@@ -20,19 +20,18 @@ Tile::Tile(Writer& writer, IndexMath& math, const Variant& variant, std::string_
                                      : IndexMath::unbounded;
     }
     if (variant.lanes > 1) writer.line("const ix lane = hf::lane_id();");
-    if (groups > 1 && variant.chain_levels == 0)
-        writer.line("const ix group = {}{};", group, variant.has_first_group ? " + first_group" : "");
+    if (groups > 1) writer.line("const ix group = {};", group);
     spread_lanes(first_axes(runs_.size()));
 
     group_ = IndexMath::variable("group", 0, groups - 1);
     if (variant.runs_backward)
-        group_ = IndexMath::variable(math.text(all_groups() - 1 - group_), 0, groups - 1);
+        group_ = IndexMath::variable(math.text(all_groups(math, variant) - 1 - group_), 0, groups - 1);
     place_group(group_);
 }
 
-Index Tile::all_groups() const {
+Index all_groups(IndexMath& math, const Variant& variant) {
     Index all = 1;
-    for (const Variant::Run& run : variant_.runs) all = math_.times(all, run.groups);
+    for (const Variant::Run& run : variant.runs) all = math.times(all, run.groups);
     return all;
 }
 
@@ -88,7 +87,7 @@ std::pair<Tile, Condition> Tile::ahead(int groups) const {
     other.spread_lanes(first_axes(runs_.size()));
     const Index later = group_ + (variant_.runs_backward ? -groups : groups);
     other.place_group(later);
-    return {other, math_.is_below(later, all_groups())};
+    return {other, math_.is_below(later, all_groups(math_, variant_))};
 }
 
 std::pair<Tile, Condition> Tile::next(int run) const {

@@ -14,10 +14,13 @@ using Element = std::vector<int>;
 /// The element that stands for all those which differ only outside `runs`.
 Element restricted(Element element, RunMask runs);
 
+/// The groups that cover the iteration space.
+Index all_groups(IndexMath& math, const Variant& variant);
+
 /// Where a lane's elements lie in the iteration space and in each operand.
 class Tile {
 public:
-    /// Prints the lane's and the group's coordinates. A group of a chain has its number already.
+    /// Prints the lane's and the group's coordinates.
     Tile(Writer& writer, IndexMath& math, const Variant& variant, std::string_view group);
 
     /// The same tile, with the lanes spread over it in a staging's order.
@@ -80,7 +83,6 @@ private:
         bool is_whole = false;  // the present tile has no positions outside the run
     };
 
-    Index all_groups() const;
     void place_group(Index rest);
     void spread_lanes(const std::vector<int>& order);
     bool separates_tail(int run) const { return variant_.runs[run].separates_tail; }

@@ -4,7 +4,7 @@
 
 namespace hipfuse {
 
-void add_boards(ir::Graph& graph, const std::map<int, std::int64_t>& words_by_scan) {
+void add_boards(ir::Graph& graph, const std::map<int, Extent>& words_by_value) {
     std::vector<int> order;
     const auto append = [&](ir::Instruction instruction, int node) {
         order.push_back(static_cast<int>(graph.values.size()));
@@ -13,7 +13,7 @@ void add_boards(ir::Graph& graph, const std::map<int, std::int64_t>& words_by_sc
     };
     const int values = static_cast<int>(graph.values.size());
     for (int id = 0; id < values; ++id) {
-        if (const auto entry = words_by_scan.find(id); entry != words_by_scan.end()) {
+        if (const auto entry = words_by_value.find(id); entry != words_by_value.end()) {
             const int node = graph.values[id].node;
             const int buffer = static_cast<int>(graph.tensor_shapes.size() + graph.spills.size());
             graph.spills.push_back(
@@ -31,6 +31,7 @@ void add_boards(ir::Graph& graph, const std::map<int, std::int64_t>& words_by_sc
                                       .window = graph.intern(ir::Window(1))},
                                      node);
             graph.values[id].operands.push_back(board);
+            graph.values[id].has_board = true;
         }
         order.push_back(id);
     }

@@ -51,7 +51,7 @@ std::map<int, Split> choose_splits(const FusedGraph& fused, const GraphSpec& spe
     for (const Kernel& kernel : fused.kernels) {
         const Geometry geometry = bind_geometry(kernel, layouts);
         const Problem problem{geometry, traits_of(kernel), target};
-        splits.push_back({kernel.row_axes != 0 ? axes_to_split(problem) : 0});
+        splits.push_back({kernel.row_axes != 0 && board_words(problem) == 0 ? axes_to_split(problem) : 0});
         can_host.push_back(kernel.row_axes != 0 && !spec.is_batch_invariant && splits.back().axes == 0 &&
                            can_host_partials(problem));
         // A host holds a total for each element of its row, which leaves room for few fields.
@@ -81,16 +81,17 @@ std::vector<bool> find_rereading(const FusedGraph& fused, const Target& target, 
     return by_value;
 }
 
-/// The words of the board that each scan needs, by value, if its groups should form a chain.
-std::map<int, std::int64_t> choose_boards(const FusedGraph& fused, const Target& target, Layouts layouts) {
-    std::map<int, std::int64_t> by_value;
-    if (std::ranges::count(fused.graph.values, ir::Op::scan, &ir::Value::op) == 0) return by_value;
+/// The words of the board that each reduction needs, by value, if groups should share its rows through one.
+std::map<int, Extent> choose_boards(const FusedGraph& fused, const Target& target, Layouts layouts) {
+    std::map<int, Extent> by_value;
+    if (std::ranges::none_of(fused.graph.values, &ir::Value::is_reduction)) return by_value;
     for (std::size_t id = 0; id < fused.kernels.size(); ++id) {
         const Geometry geometry = bind_geometry(fused.kernels[id], layouts);
-        layouts.partials[fused.kernels[id].partials] = 1;  // no scan depends on their number
-        const std::int64_t words = board_words({geometry, traits_of(fused.kernels[id]), target});
+        layouts.partials[fused.kernels[id].partials] = 1;  // no board depends on their number
+        const Extent words = board_words({geometry, traits_of(fused.kernels[id]), target});
         for (const int value : fused.groups[id].computed) {
-            if (words > 0 && fused.graph.values[value].op == ir::Op::scan) by_value[value] = words;
+            const ir::Value& own = fused.graph.values[value];
+            if (words != 0 && own.is_reduction() && !own.is_follower()) by_value[value] = words;
         }
     }
     return by_value;
@@ -162,6 +163,7 @@ FusedGraph fuse_graph(const GraphSpec& spec, const Target& target, const Compile
         fused.groups = partition(fused.graph, spec, options.fuse);
         fused.kernels = lower_groups(fused.graph, spec, fused.groups);
     };
+    if (options.fuse && target.backend != Backend::cpu) roughen_exponentials(fused.graph);
     form_kernels();
     if (options.fuse && !spec.is_batch_invariant) {
         const std::vector<bool> is_rereading = find_rereading(fused, target, basis.layouts);

@@ -116,6 +116,20 @@ private:
 
 }  // namespace
 
+void roughen_exponentials(ir::Graph& graph) {
+    std::vector<int> uses(graph.values.size());
+    for (const ir::Value& value : graph.values) {
+        for (const int operand : value.operands) ++uses[operand];
+    }
+    for (const ir::Output& output : graph.outputs) ++uses[output.value];
+    for (int id = 0; id < std::ssize(graph.values); ++id) {
+        const std::optional<LateSum> sum = Matcher(graph, id).match();
+        if (!sum || sum->of != LateSum::Of::exponentials) continue;
+        const int term = graph.values[id].operands[0];
+        if (uses[term] == 1) graph.values[term].is_rough = true;
+    }
+}
+
 bool merge_rounds(ir::Graph& graph, const std::function<bool(int value)>& reads_again) {
     std::map<int, LateSum> sums;
     std::set<int> maxima;

@@ -11,4 +11,8 @@ namespace hipfuse {
 /// those of x less its mean and of the square. Says whether the graph changed.
 bool merge_rounds(ir::Graph& graph, const std::function<bool(int value)>& reads_again);
 
+/// Where exp(x - max x) serves only as a term of the sum, a GPU's estimate needs no correction: its error
+/// grows as the term's weight falls.
+void roughen_exponentials(ir::Graph& graph);
+
 }  // namespace hipfuse

@@ -50,7 +50,7 @@ enum class Op : std::uint8_t {
     select,   // mask, then the two sides
     reduce,   // by ADD, MUL, MIN or MAX, of the elements and the identity; or by a reducer, of its fields
     partial,  // a reduce that leaves one result per group
-    scan,     // by ADD, MUL, MIN or MAX along one axis, of the elements and the identity; then any board
+    scan,     // by ADD, MUL, MIN or MAX along one axis, of the elements and the identity
     // What an output stores by index. operands: the value and the index, which may be out of range. With a
     // mode, the value is combined with what memory holds.
     scatter,
@@ -64,6 +64,7 @@ struct Instruction {
     std::vector<int> operands;
     DataType cast_from = DataType::NOT_SET;  // of BITCAST: the type whose bits are meant
     bool is_rough = false;                   // of EXP: it may lose a rounding for each unit of its operand
+    bool has_board = false;                  // of reduce and scan: a further operand, the load of a board
     int buffer = -1;                         // of a load or a scatter: the tensor or spill
     int axis = -1;                           // of an index
     int slot = -1;                           // of a scalar: its place among the scalars
@@ -88,7 +89,9 @@ struct Instruction {
     bool is_follower() const { return field > 0; }
     /// The operands that a reduction takes from each element.
     std::span<const int> terms() const {
-        return std::span(operands).first(is_follower() ? 0 : has_fields() ? operands.size() : 1);
+        return std::span(operands).first(is_follower()  ? 0
+                                         : has_fields() ? operands.size() - (has_board ? 1 : 0)
+                                                        : 1);
     }
 };
 

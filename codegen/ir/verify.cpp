@@ -130,6 +130,10 @@ private:
 
 Fault instruction_fault(const Instruction& instruction, std::span<const DataType> operands) {
     if (find_type(instruction.type) == nullptr) return "has no type";
+    if (instruction.has_board) {
+        if (operands.empty() || operands.back() != DataType::INT64) return "lacks its board";
+        operands = operands.first(operands.size() - 1);
+    }
     const auto takes = [&](std::size_t count) -> Fault {
         return operands.size() == count ? "" : "has the wrong number of operands";
     };
@@ -150,8 +154,7 @@ Fault instruction_fault(const Instruction& instruction, std::span<const DataType
                        : "lacks a conversion";
         case Op::scan:
             if (std::popcount(instruction.reduced) != 1) return "does not scan one axis";
-            if (operands.size() != 2 && operands.size() != 3) return takes(2);
-            return share_register(operands.first(2), instruction.type) ? "" : "lacks a conversion";
+            return share_register(operands, instruction.type) ? takes(2) : "lacks a conversion";
         case Op::reduce:
         case Op::partial:
             if (instruction.reduced == 0) return "reduces no axis";

@@ -1,6 +1,7 @@
 #include "codegen/kernel/kernel.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "codegen/base/types.hpp"
 
@@ -49,8 +50,19 @@ std::vector<int> roots_of_sweep(const Kernel& kernel, int sweep, int sweeps) {
 static bool is_board(const Kernel& kernel, const Kernel::Step& step) {
     return step.op == ir::Op::load && step.axes == 0 &&
            std::ranges::any_of(kernel.body, [&](const Kernel::Step& user) {
-               return user.op == ir::Op::scan && &kernel.body[user.operands.back()] == &step;
+               return user.has_board && &kernel.body[user.operands.back()] == &step;
            });
+}
+
+static Extent least_board_words(const Kernel& kernel) {
+    std::optional<Extent> least;
+    for (const Kernel::Step& step : kernel.body) {
+        if (!step.is_reduction() || step.is_follower()) continue;
+        if (!step.has_board) return 0;
+        const Extent& own = kernel.operands[kernel.body[step.operands.back()].source].spill_elements;
+        least = least && *least != own ? least_of(*least, own) : own;
+    }
+    return least.value_or(0);
 }
 
 BodyTraits traits_of(const Kernel& kernel) {
@@ -67,16 +79,12 @@ BodyTraits traits_of(const Kernel& kernel) {
                 traits.accumulator_words += words(kernel.body[term]);
             traits.most_fields = std::max(traits.most_fields, static_cast<int>(step.terms().size()));
         }
-        if (step.op == ir::Op::reduce) traits.sweeps = std::max(traits.sweeps, step.sweep);
+        if (step.op == ir::Op::reduce) traits.rounds = std::max(traits.rounds, step.sweep);
+        traits.scans |= step.op == ir::Op::scan;
         traits.has_wide_values |= words(step) == 2 && !is_board(kernel, step);
     }
-    for (const Kernel::Step& step : kernel.body) {
-        if (step.op != ir::Op::scan) continue;
-        const int board = kernel.body[step.operands.back()].source;
-        const std::int64_t own = board < 0 ? 0 : kernel.operands[board].spill_elements.constant();
-        traits.board_words = traits.scans ? std::min(traits.board_words, own) : own;
-        traits.scans = true;
-    }
+    traits.sweeps = std::max(traits.rounds, 1);
+    traits.board_words = least_board_words(kernel);
     if (traits.scans) return traits;
 
     for (const Kernel::Store& store : kernel.stores) {

@@ -66,11 +66,12 @@ struct BodyTraits {
     int steady_cost = 0;  // of the steps before any reduction that vary, but only along the kept axes
     int costliest_step = 0;
     int sweeps = 1;             // over the row
+    int rounds = 0;             // of reductions, each at the end of a sweep
     int kept_words = 0;         // registers per element that carry the row from one sweep to the next
     int accumulator_words = 0;  // registers per output of all reductions together
     int most_fields = 1;        // in the total of any one reduction
     bool scans = false;
-    std::int64_t board_words = 0;  // that each of the scans has
+    Extent board_words;            // that each of the reductions has
     bool has_wide_values = false;  // any of 64 bits
     bool is_batch_invariant = false;
 };

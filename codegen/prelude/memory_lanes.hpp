@@ -1,5 +1,6 @@
 // A GPU lane's loads and stores. A wide access falls back to single elements if its pointer is misaligned or
-// it has elements outside [0, limit), where `start` is the place of its first.
+// it has elements outside [0, limit), where `start` is the place of its first. With `Evicts`,
+// NVIDIA's caches drop the line of a 16-byte access before any other.
 #pragma once
 
 #include "memory.hpp"
@@ -71,8 +72,18 @@ HF_FN void store_wide(void* pointer, Words<Bytes> bits) {
 }
 
 // On AMD these are copies, which tell the compiler that a pointer has only its element's alignment.
-template <int Bytes, class T>
+template <int Bytes, bool Evicts = false, class T>
 HF_FN Words<Bytes> load_elements(const T* pointer) {
+#ifdef HF_NVIDIA
+    if constexpr (Evicts && Bytes == 16) {
+        Words<16> bits;
+        asm volatile("ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(bits.word[0]), "=r"(bits.word[1]), "=r"(bits.word[2]), "=r"(bits.word[3])
+                     : "l"(pointer)
+                     : "memory");
+        return bits;
+    }
+#endif
 #ifdef HF_AMD
     Four copy;
     __builtin_memcpy(&copy, pointer, Bytes);
@@ -139,21 +150,27 @@ HF_FN void shift_in(Words<Bytes>& bits, typename Widened<T>::Type last) {
 #define HF_SHIFT_16 "%2, %9; shf.r.clamp.b32 %2, %2, %3, %9; shf.r.clamp.b32 %3, %3, last, %9;"
 #define HF_SHIFT_8 "last, %9;"
 #define HF_IDLE "mov.b32 %0, 0; mov.b32 %1, 0; mov.b32 %2, 0; mov.b32 %3, 0;"
+#define HF_ACCESS_16(type, hint)                                                                          \
+    if constexpr (Stores) {                                                                               \
+        HF_ACCESS("st.global" hint ".v4.b32 [%4], {%0, %1, %2, %3};", "", "st.global." type " [at], %0;", \
+                  HF_SHIFT_16, "+r");                                                                     \
+    } else {                                                                                              \
+        HF_ACCESS("ld.global" hint ".v4.b32 {%0, %1, %2, %3}, [%4];", HF_IDLE,                            \
+                  "ld.global." type " last, [at];", HF_SHIFT_16, "=r");                                   \
+    }
 #define HF_ACCESSES(type)                                                                                    \
-    if constexpr (Stores && Bytes == 16) {                                                                   \
-        HF_ACCESS("st.global.v4.b32 [%4], {%0, %1, %2, %3};", "", "st.global." type " [at], %0;",            \
-                  HF_SHIFT_16, "+r");                                                                        \
+    if constexpr (Bytes == 16 && Evicts) {                                                                   \
+        HF_ACCESS_16(type, ".cs")                                                                            \
+    } else if constexpr (Bytes == 16) {                                                                      \
+        HF_ACCESS_16(type, "")                                                                               \
     } else if constexpr (Stores) {                                                                           \
         HF_ACCESS("st.global.v2.b32 [%4], {%0, %1};", "", "st.global." type " [at], %0;", HF_SHIFT_8, "+r"); \
-    } else if constexpr (Bytes == 16) {                                                                      \
-        HF_ACCESS("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];", HF_IDLE, "ld.global." type " last, [at];",     \
-                  HF_SHIFT_16, "=r");                                                                        \
     } else {                                                                                                 \
         HF_ACCESS("ld.global.v2.b32 {%0, %1}, [%4];", HF_IDLE, "ld.global." type " last, [at];", HF_SHIFT_8, \
                   "=r");                                                                                     \
     }
 
-template <bool Stores, int Bytes, int Step>
+template <bool Stores, bool Evicts, int Bytes, int Step>
 HF_FN void access(u32 (&w)[4], const void* pointer, bool aligned, bool is_live) {
     if constexpr (Step == 1) {
         HF_ACCESSES("u8")
@@ -167,11 +184,11 @@ HF_FN void access(u32 (&w)[4], const void* pointer, bool aligned, bool is_live) 
 
 // The fallbacks are loops: they compile quickly, and unrolled they would be predicated, at a cost to every
 // access.
-template <int Count, class T, class Index>
+template <int Count, bool Evicts = false, class T, class Index>
 HF_FN Words<Count * sizeof(T)> load(const T* pointer, bool aligned, bool is_live, Index start, Index limit) {
     Words<Count * sizeof(T)> bits = {};
     const bool is_wide = aligned && start < limit && limit - start >= Count;
-    if (is_live && is_wide) bits = load_elements<Count * sizeof(T)>(pointer);
+    if (is_live && is_wide) bits = load_elements<Count * sizeof(T), Evicts>(pointer);
     if (__builtin_expect(is_live && !is_wide, 0)) {
         HF_LOOP
         for (u32 i = 0; i < Count; ++i) shift_in<T>(bits, load_one(pointer + i, start + i < limit));
@@ -179,12 +196,13 @@ HF_FN Words<Count * sizeof(T)> load(const T* pointer, bool aligned, bool is_live
     return bits;
 }
 
-template <int Count, class T>
+template <int Count, bool Evicts = false, class T>
 HF_FN Words<Count * sizeof(T)> load(const T* pointer, bool aligned, bool is_live) {
 #ifdef HF_NVIDIA
     if constexpr (Count * sizeof(T) >= 8) {
         u32 w[4];
-        access<false, Count * sizeof(T), (sizeof(T) < 4 ? sizeof(T) : 4)>(w, pointer, aligned, is_live);
+        access<false, Evicts, Count * sizeof(T), (sizeof(T) < 4 ? sizeof(T) : 4)>(w, pointer, aligned,
+                                                                                  is_live);
         if constexpr (Count * sizeof(T) == 16) {
             return {{w[0], w[1], w[2], w[3]}};
         } else {
@@ -204,12 +222,12 @@ HF_FN typename Widened<T>::Type element(const Words<Bytes>& bits, int i) {
     }
 }
 
-template <int Count, class T>
+template <int Count, bool Evicts = false, class T>
 HF_FN void store(T* pointer, Words<Count * sizeof(T)> bits, bool aligned, bool is_live) {
 #ifdef HF_NVIDIA
     if constexpr (constexpr int words = Count * sizeof(T) / 4; words >= 2) {
         u32 w[] = {bits.word[0], bits.word[1], bits.word[2 % words], bits.word[3 % words]};
-        return access<true, 4 * words, (sizeof(T) < 4 ? sizeof(T) : 4)>(w, pointer, aligned, is_live);
+        return access<true, Evicts, 4 * words, (sizeof(T) < 4 ? sizeof(T) : 4)>(w, pointer, aligned, is_live);
     }
 #endif
     if (is_live && aligned) store_elements(pointer, bits);
@@ -223,7 +241,7 @@ HF_FN void store(T* pointer, Words<Count * sizeof(T)> bits, bool aligned, bool i
 }
 
 /// Rows can be short, so this fallback is common and worth unrolling.
-template <int Count, class T, class Index>
+template <int Count, bool Evicts = false, class T, class Index>
 HF_FN void store(T* pointer, Words<Count * sizeof(T)> bits, bool aligned, bool is_live, Index start,
                  Index limit) {
     if (!is_live) return;

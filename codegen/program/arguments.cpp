@@ -44,7 +44,7 @@ std::vector<Argument> arguments_of(const Kernel& kernel, const BoundKernel& boun
                 static_cast<std::uint64_t>(lowest),
                 operand.is_written,
                 in_place_rule(kernel, bound, id),
-                crossing ? read_elsewhere(kernel, *crossing, variant.sweeps, id) : std::vector<int>{},
+                read_elsewhere(kernel, crossing, variant, id),
                 operand.copies};
     };
     std::vector<Argument> arguments;

@@ -53,8 +53,8 @@ std::vector<BoundKernel> bind_kernels(const FusedGraph& fused, const Target& tar
             Schedule schedule = choose_schedule(problem);
             if (!roomier.empty())
                 limit_partials(problem.geometry, schedule, roomier[first + id].instance.partials.value);
-            // A group's rank in its cluster is the hardware's, and a chain has one direction.
-            schedule.runs_backward = runs_backward && schedule.cluster == 1 && schedule.chain_radix == 0;
+            // A group's rank in its cluster is the hardware's, and tickets have one direction.
+            schedule.runs_backward = runs_backward && schedule.cluster == 1 && !schedule.has_board();
             Instance instance = instantiate(kernel, problem, schedule);
             if (is_in_family) settle(instance, geometries[id].axes.back().extent.value);
             if (kernel.partials >= 0) layouts.partials[kernel.partials] = instance.partials;

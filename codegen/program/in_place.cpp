@@ -123,11 +123,21 @@ Geometry at_values(Geometry geometry, std::span<const std::int64_t> values) {
     return geometry;
 }
 
-std::vector<int> read_elsewhere(const Kernel& kernel, const Geometry& geometry, int sweeps, int operand) {
+std::vector<int> read_elsewhere(const Kernel& kernel, const std::optional<Geometry>& geometry,
+                                const Variant& variant, int operand) {
     std::vector<int> buffers;
+    // One group stores a row's result while others may have yet to start their second sweep.
+    if (const Kernel::Operand& store = kernel.operands[operand];
+        variant.is_lagged() && store.is_written && (store.axes & kernel.row_axes) == 0) {
+        for (const int step : needed_by(kernel, roots_of_sweep(kernel, 1, variant.sweeps))) {
+            if (kernel.body[step].op == ir::Op::load)
+                buffers.push_back(kernel.operands[kernel.body[step].source].buffer);
+        }
+    }
+    if (!geometry) return buffers;
     for (int read = 0; read < std::ssize(kernel.operands); ++read) {
         if (crosses(kernel.operands[read], kernel.operands[operand]) &&
-            !is_safe(kernel, geometry, sweeps, read, operand))
+            !is_safe(kernel, *geometry, variant.sweeps, read, operand))
             buffers.push_back(kernel.operands[read].buffer);
     }
     return buffers;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "codegen/program/binding.hpp"
@@ -16,7 +17,8 @@ bool has_crossing_windows(const Kernel& kernel);
 Geometry at_values(Geometry geometry, std::span<const std::int64_t> values);
 
 /// The buffers that a store must not share even so: were they laid out as its own, some element would be
-/// written at one point and read at another.
-std::vector<int> read_elsewhere(const Kernel& kernel, const Geometry& geometry, int sweeps, int operand);
+/// written at one point and read at another. The geometry is needed only if windows cross.
+std::vector<int> read_elsewhere(const Kernel& kernel, const std::optional<Geometry>& geometry,
+                                const Variant& variant, int operand);
 
 }  // namespace hipfuse

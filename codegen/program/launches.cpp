@@ -46,7 +46,7 @@ private:
 
 bool can_share(const Kernel& kernel, const Variant& variant) {
     // The runtime leaves out a launch that would only copy a tensor onto itself.
-    return variant.backend != Backend::cpu && variant.cluster == 1 && variant.chain_levels == 0 &&
+    return variant.backend != Backend::cpu && variant.cluster == 1 && !variant.takes_ticket() &&
            !variant.has_first_group &&
            std::ranges::all_of(kernel.operands, [](const Kernel::Operand& own) { return own.copies < 0; });
 }

@@ -15,7 +15,8 @@ constexpr std::size_t least_lengths = 3;
 std::optional<Dims> likeness(const Kernel& kernel, const Geometry& geometry) {
     const BodyTraits body = traits_of(kernel);
     const Geometry::Axis& slowest = geometry.axes.back();
-    if (body.scans || body.is_batch_invariant || (slowest.is_row && body.sweeps > 1)) return std::nullopt;
+    if (body.scans || body.board_words != 0 || body.is_batch_invariant || (slowest.is_row && body.sweeps > 1))
+        return std::nullopt;
     Dims key;
     for (const Geometry::Axis& axis : geometry.axes) {
         if (axis.extent.is_runtime) return std::nullopt;

@@ -19,6 +19,11 @@ Schedule plan_reduction(const Problem& problem);
 /// None unless every operand is far smaller than the points that are reduced.
 std::optional<Schedule> plan_pairs(const Problem& problem);
 Schedule plan_scan(const Problem& problem);
+std::int64_t chain_board_words(Problem problem);
+/// None unless a norm has a board, and rows that are too long for the chip but short enough for the last
+/// cache.
+std::optional<Schedule> plan_lagged(const Problem& problem);
+Extent lagged_board_words(const Problem& problem);
 Schedule plan_cpu(const Problem& problem);
 /// Sets a CPU's prefetches, and the stores that skip its caches.
 void tune_for_cpu_memory(const Problem& problem, Schedule& schedule);

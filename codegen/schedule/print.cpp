@@ -42,6 +42,7 @@ std::string print_access(const Access& access) {
     if (access.staging >= 0) text += ", staged";
     if (access.has_slab()) text += fmt::format(", slab of {} bytes", access.slab.bytes);
     if (access.pairs_packs) text += ", in pairs of packs";
+    if (access.evicting_sweep >= 0) text += fmt::format(", evicted by sweep {}", access.evicting_sweep);
     if (access.streamed_piece > 0) text += ", past the caches";
     if (access.prefetch != Access::Prefetch::none || access.bytes_ahead != 0) text += ", prefetched";
     return text;
@@ -54,6 +55,8 @@ std::string print_runs(const Variant& variant) {
     for (const Variant::Run& run : variant.runs) parts.insert(parts.begin(), print_run(run));
     if (variant.peel > 0) parts.push_back(fmt::format("peeled to {}", variant.peel));
     if (variant.chain_levels > 0) parts.push_back(fmt::format("chained in radix {}", variant.chain_radix));
+    if (variant.is_lagged())
+        parts.push_back(fmt::format("second sweep lags by {}", print_number(variant.lag)));
     if (variant.cluster > 1) parts.push_back(fmt::format("clusters of {}", variant.cluster));
     return fmt::to_string(fmt::join(parts, "; "));
 }

@@ -99,6 +99,8 @@ private:
     /// Groups that hold much of a row in registers are few, and leave memory idle while they compute.
     void look_ahead() {
         schedule_.turns_back = true;
+        schedule_.evicts = target_.backend == Backend::cuda && is_looped(geometry_, schedule_) &&
+                           total_bytes(geometry_) > cache_bytes(target_);
         int held = 1;
         for (const Run& run : schedule_.runs) held *= run.factors.per_lane();
         const bool has_wide_loads =

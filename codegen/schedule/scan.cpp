@@ -157,8 +157,8 @@ private:
         const std::int64_t chains = count_groups(geometry_, schedule_);
         const std::int64_t loop = is_cpu ? ceil_div(cpu_link_elements, schedule_.runs[0].factors.span()) : 1;
         const std::int64_t links = ceil_div(length_, loop * row.factors.span());
-        const std::int64_t room =
-            (problem_.body.board_words - ticket_words) / (chains * entry_words(problem_, schedule_));
+        const std::int64_t room = (problem_.body.board_words.constant() - ticket_words) /
+                                  (chains * entry_words(problem_, schedule_));
         if (chains >= std::int64_t{is_cpu ? 1 : 4} * target_.compute_units || links < least_chained_tiles ||
             room < 2)
             return;
@@ -190,9 +190,9 @@ Schedule plan_scan(const Problem& problem) {
     return ScanPlanner(problem, 2 * usual_held_bytes).plan();
 }
 
-std::int64_t board_words(Problem problem) {
+std::int64_t chain_board_words(Problem problem) {
     problem.body.board_words = INT64_MAX;
-    const Schedule schedule = choose_schedule(problem);
+    const Schedule schedule = plan_scan(problem);
     if (schedule.chain_radix == 0) return 0;
     return ticket_words + count_groups(problem.geometry, schedule) * entry_words(problem, schedule);
 }

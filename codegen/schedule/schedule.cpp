@@ -78,8 +78,7 @@ RunCounts count_run(const Geometry& geometry, const Schedule& schedule, int id) 
     const Run& run = schedule.runs[id];
     const Size extent = geometry.extent_of(run.axes);
     const std::int64_t slack = id == 0 && schedule.peel > 0 ? schedule.peel - 1 : 0;
-    // The groups of a chain share out its row as they would any other run.
-    const bool is_row = geometry.axes[run.axes[0]].is_row && schedule.chain_radix == 0;
+    const bool is_row = geometry.axes[run.axes[0]].is_row && !schedule.has_board();
     const std::int64_t limit = is_row ? (id == schedule.fastest_run ? schedule.cluster : 1) : run.max_groups;
     const auto ceiling = [](const Extent& a, const Extent& b) { return floor_quotient(a - 1, b) + 1; };
     const auto tiles_in = [&](const Extent& length) { return ceiling(length + slack, run.factors.span()); };
@@ -196,6 +195,7 @@ Schedule choose_schedule(const Problem& problem) {
     if (problem.body.is_batch_invariant && (has_rows || has_split)) return plan_invariant(problem);
     if (problem.target.backend == Backend::cpu) return plan_cpu(problem);
     if (has_rows && has_split) return plan_reduction(problem);
+    if (auto lagged = plan_lagged(problem)) return *std::move(lagged);
     if (auto pairs = has_rows || has_split ? plan_pairs(problem) : std::nullopt) return *std::move(pairs);
 
     // A tile spends its lanes on the layouts, so a small reduction is quicker reading across them.
@@ -211,6 +211,11 @@ Schedule choose_schedule(const Problem& problem) {
                                   direct.runs[0].factors.lanes >= problem.target.wave_size;
     if (!slabs || (slabs->cluster > 1 && has_wide_columns)) return direct;
     return *std::move(slabs);
+}
+
+Extent board_words(const Problem& problem) {
+    if (axes_where(problem.geometry, &Geometry::Axis::is_row).empty()) return 0;
+    return problem.body.scans ? chain_board_words(problem) : lagged_board_words(problem);
 }
 
 bool Turns::next(const Target& target, std::span<const Geometry> geometries) {

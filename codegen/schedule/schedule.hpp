@@ -51,12 +51,13 @@ struct Schedule {
     int peel = 0;           // the first run starts early, at a multiple of this many of the anchor's elements
     int cluster = 1;        // groups that share a row
     int chain_radix = 0;    // if the groups along a scan's row form a chain
-
+    int spare_lag = 0;      // groups, beyond a row's, by which the second sweep lags; 0 if a group makes both
     std::vector<Staging> stagings;
     std::vector<int> slabs;       // operands that are copied to or from shared memory as they lie
     bool loads_all_early = true;  // else small operands wait for the sweep that uses them
     bool turns_back = false;      // each sweep starts near the end of the last, which is likeliest in cache
-    bool runs_backward = false;   // the last tile comes first
+    bool evicts = false;  // what the last sweep has used makes room for rows that others will read again
+    bool runs_backward = false;  // the last tile comes first
 
     // How far ahead of its own reads of the large operands a group asks the cache for more; 0 for not at all.
     bool prefetches_trip = false;  // the next of a split run's loop
@@ -74,6 +75,8 @@ struct Schedule {
     bool stashes = false;        // a CPU keeps costly values of a row on its stack between sweeps
 
     int lanes() const;
+    /// Whether groups that take tickets share out a row as they would any other run.
+    bool has_board() const { return chain_radix > 0 || spare_lag > 0; }
     /// Adds a run, unless it has no axes.
     void add(std::vector<int> axes, Factors factors = {}, std::int64_t loop = 1);
 };
@@ -81,13 +84,13 @@ struct Schedule {
 /// The shared memory by which the groups of a cluster signal one another, or a group learns its ticket.
 inline constexpr int mailbox_bytes = 16;
 
-/// The start of a scan's board, where groups take their tickets. It has a cache line to itself.
+/// The start of a board, where groups take their tickets. It has a cache line to itself.
 inline constexpr int ticket_words = 16;
 
 Schedule choose_schedule(const Problem& problem);
 
-/// The 64-bit words that each scan of the kernel needs to form a chain; 0 if it is better off without.
-std::int64_t board_words(Problem problem);
+/// The 64-bit words of the board that each of the kernel's reductions needs; 0 if it is better off without.
+Extent board_words(const Problem& problem);
 
 /// Has every other large step of a graph run backward, so that each starts on what is still in cache.
 struct Turns {

@@ -123,6 +123,21 @@ std::vector<Division> choose_divisions(const Kernel& kernel, const Variant& vari
     return divisions;
 }
 
+void mark_last_uses(const Kernel& kernel, const Geometry& geometry, Variant& variant) {
+    const auto mark = [&](int operand, int sweep) {
+        const bool is_repeated = std::ranges::any_of(first_axes(geometry.axes.size()), [&](int axis) {
+            return geometry.repeats(geometry.operands[operand], axis);
+        });
+        if (!is_repeated) variant.accesses[operand].evicting_sweep = sweep;
+    };
+    for (int sweep = 0; sweep < variant.sweeps; ++sweep) {
+        for (const int step : needed_by(kernel, roots_of_sweep(kernel, sweep, variant.sweeps))) {
+            if (kernel.body[step].op == ir::Op::load) mark(kernel.body[step].source, sweep);
+        }
+    }
+    for (const Kernel::Store& store : kernel.stores) mark(store.operand, variant.sweeps - 1);
+}
+
 void pair_stores(const Kernel& kernel, Variant& variant) {
     for (const Kernel::Store& store : kernel.stores) {
         Access& access = variant.accesses[store.operand];

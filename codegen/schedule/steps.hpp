@@ -18,6 +18,9 @@ Stash choose_stash(const Kernel& kernel, const Variant& variant, int tiles);
 
 std::vector<Division> choose_divisions(const Kernel& kernel, const Variant& variant);
 
+/// Sets `evicting_sweep` of each large operand that no other row needs.
+void mark_last_uses(const Kernel& kernel, const Geometry& geometry, Variant& variant);
+
 /// Sets `pairs_packs` of each output whose packs lie side by side.
 void pair_stores(const Kernel& kernel, Variant& variant);
 

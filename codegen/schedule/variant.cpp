@@ -52,6 +52,7 @@ public:
         size_launch(counts);
         for (int run = 0; run < std::ssize(counts); ++run) add_run(run, counts[run]);
         for (int operand = 0; operand < std::ssize(geometry_.operands); ++operand) add_access(operand);
+        if (schedule_.evicts) mark_last_uses(kernel, geometry_, variant);
         share_chunks();
         if (problem_.body.accumulator_words == 0) assign_passes(kernel);
         lay_out_shared_memory();
@@ -120,6 +121,11 @@ private:
                 largest =
                     std::max(largest, operand.start.bound + operand.span.bound + 2 * operand.length.bound);
         }
+        const Size lag = schedule_.spare_lag > 0 ? counts[0].groups + schedule_.spare_lag : 0;
+        variant.lag = number(lag);
+        if (!lag.is(0))
+            variant.awaited_entries = static_cast<int>(ceil_div(counts[0].groups.bound, variant.lanes));
+        groups = groups + lag;
         const std::int64_t most_trips = std::max(trips[0], trips[1]);
         largest = std::max({largest, groups.bound, most_trips});
         // A CPU has no use for narrow indices, and the margin covers a peel and a last wide access.
@@ -145,8 +151,9 @@ private:
         if (!schedule_.slabs.empty()) return axis.is_split && !counts.loop.is(1);
 
         const BodyTraits& body = problem_.body;
-        const bool is_streamed = axis.is_split ? body.sweeps == 1 && !schedule_.prefetches_trip
-                                               : axis.is_row && !counts.loop.is(1);
+        const bool is_streamed = axis.is_split
+                                     ? body.sweeps == 1 && !schedule_.prefetches_trip
+                                     : axis.is_row && (!counts.loop.is(1) || schedule_.spare_lag > 0);
         // These keep their checks, without which NVIDIA's compiler issues the loads one after another.
         const bool is_scalar_row = run.axes[0] == 0 && run.factors.vector == 1;
         if (!is_streamed || is_scalar_row || body.scans || body.is_batch_invariant ||

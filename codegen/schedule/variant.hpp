@@ -61,6 +61,7 @@ struct Access {
     bool is_early = false;     // loaded before anything is computed
     bool pairs_packs = false;  // a CPU stores whole packs in twos, as a narrow type then fills a register
     Prefetch prefetch = Prefetch::none;
+    int evicting_sweep = -1;  // its last use, after which the cache should drop it first
     // Of each line that a CPU reaches, it asks for the line this much further on.
     std::int64_t bytes_ahead = 0;
     std::int64_t later_bytes_ahead = 0;  // in the sweeps after the first
@@ -143,6 +144,8 @@ struct Variant {
     int cluster = 1;
     int chain_radix = 0;
     int chain_levels = 0;  // digits in the place of a group along a scan's row; 0 if it has the row to itself
+    Number lag;            // in groups, of the second sweep behind the first
+    int awaited_entries = 0;  // of the board by each lane, if there is a lag
     int groups_ahead = 0;
     int index_bits = 32;
     int numbers = 0;  // run-time slots
@@ -162,9 +165,11 @@ struct Variant {
     bool launches_early = false;
     bool operator==(const Variant&) const = default;
 
+    bool is_lagged() const { return awaited_entries > 0; }
+    bool takes_ticket() const { return chain_levels > 0 || is_lagged(); }
     int shared_bytes() const {
         return staging_bytes + 2 * (combine_bytes + cluster_bytes) +
-               (cluster > 1 || (chain_levels > 0 && pack == 1) ? mailbox_bytes : 0);
+               (cluster > 1 || (takes_ticket() && pack == 1) ? mailbox_bytes : 0);
     }
 };
 

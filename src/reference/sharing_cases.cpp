@@ -92,8 +92,17 @@ Case variance_in_two_rounds(const std::string& name, const Dims& dims, const Dim
     return {builder.graph()};
 }
 
-}  // namespace
+/// The logits are far apart, and the sum is an output, so that it must keep its own bound.
+Case log_softmax() {
+    GraphBuilder builder("log_softmax");
+    const int x = builder.apply(M::MUL, {builder.input(T::FLOAT, {40, 577}), builder.constant(T::FLOAT, 8)});
+    const int shifted = builder.apply(M::SUB, {x, builder.reduce(R::MAX, x, {40, 1})});
+    const int total = builder.output(builder.reduce(R::ADD, builder.apply(M::EXP, {shifted}), {40, 1}));
+    builder.output(builder.apply(M::SUB, {shifted, builder.apply(M::LOG, {total})}));
+    return {builder.graph()};
+}
 
+}  // namespace
 std::vector<Case> sharing_cases() {
     const std::vector<Dims> taps{{0, 0}, {0, 1}, {0, 2}, {0, 3}};
     const std::vector<Dims> cross{{0, 1}, {1, 0}, {1, 1}, {1, 2}, {2, 1}};
@@ -112,6 +121,7 @@ std::vector<Case> sharing_cases() {
         pairs("forces_between_pairs", R::ADD, {601, 1, 3}),
         pairs("nearest_of_each_column", R::MIN, {1, 531, 1}),
         pairs("greatest_of_all_pairs", R::MAX, {1, 1, 1}),
+        log_softmax(),
         variance_in_two_rounds("variance_of_a_huge_row", {300'007}, {1}),
         variance_in_two_rounds("variance_of_long_columns", {20'011, 16}, {1, 16}),
     };

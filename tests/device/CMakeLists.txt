@@ -1,4 +1,4 @@
-add_library(hipfuse_campaign STATIC campaign/campaign.cpp campaign/invariance.cpp)
+add_library(hipfuse_campaign STATIC campaign/campaign.cpp campaign/invariance.cpp campaign/lagged_cases.cpp)
 target_compile_options(hipfuse_campaign PRIVATE -O0)
 target_link_libraries(hipfuse_campaign PUBLIC hipfuse_reference hipfuse_formats hipfuse_catch)
 

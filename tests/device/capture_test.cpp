@@ -86,12 +86,18 @@ TEST_CASE("groups that wait for one another finish on a busy GPU, in replayed ca
         WARN("skipped: only a GPU has streams to capture");
         return;
     }
-    // A chain and clusters, each with several times the groups that fit the device.
+    // A chain, clusters and a lagging sweep, each with several times the groups that fit the device.
     GraphBuilder builder;
     builder.output(builder.scan(R::MAX, builder.input(FLOAT, {1 << 24}), 0));
-    const int rows = builder.input(BFLOAT16, {256, 65'536});
-    builder.output(builder.apply(M::SUB, {rows, builder.reduce(R::MAX, rows, {256, 1})}, BFLOAT16));
+    for (const Dims& dims : {Dims{256, 65'536}, Dims{32, 1 << 20}}) {
+        const int rows = builder.input(BFLOAT16, dims);
+        builder.output(builder.apply(M::SUB, {rows, builder.reduce(R::MAX, rows, {dims[0], 1})}, BFLOAT16));
+    }
     const UidPlan plan(builder.graph(), device());
+    const auto lags = [](const ProgramKernel& kernel) {
+        return kernel.report.schedule.find("lags") != std::string::npos;
+    };
+    CHECK(std::ranges::any_of(plan.program().kernels, lags) == (device()->target().max_cluster > 1));
 
     struct Rival {
         HostTensors tensors;

@@ -1,4 +1,5 @@
 // The device against the reference. Each trial also checks guards, moved pointers and running in place.
+#include "tests/device/campaign/lagged_cases.hpp"
 #include "tests/device/support.hpp"
 
 using namespace hipfuse;
@@ -22,6 +23,14 @@ TEST_CASE("layouts that call for slabs", "[schedules][slabs]") {
 
 TEST_CASE("graphs that outgrow the cache", "[cache_sized]") {
     check_cases(cache_cases(device()->target()), on_device());
+}
+
+TEST_CASE("rows that groups share through a board", "[lagged]") {
+    if (device()->target().max_cluster == 1) {
+        WARN("skipped: only the schedules of a GPU with clusters lag");
+        return;
+    }
+    check_cases(lagged_cases(device()->target()), on_device());
 }
 
 TEST_CASE("random pointwise graphs", "[random][random_pointwise]") {
