@@ -273,6 +273,7 @@ void print_lagged(const Kernel& kernel, const Variant& variant, Writer& writer, 
 }
 
 }  // namespace
+
 void print_body(const Kernel& kernel, const Variant& variant, Writer& writer, bool is_part) {
     writer.require(variant.pack > 1 ? "memory_packs.hpp" : "memory_lanes.hpp");
     writer.line("using ix = hf::u{};", variant.index_bits);

@@ -17,8 +17,12 @@ void add_boards(ir::Graph& graph, const std::map<int, Extent>& words_by_value) {
             const int node = graph.values[id].node;
             const int buffer = static_cast<int>(graph.tensor_shapes.size() + graph.spills.size());
             graph.spills.push_back(
-                {DataType::INT64, entry->second, node, node,
-                 "shares its rows among groups, which post their totals on a cleared board"});
+                {.type = DataType::INT64,
+                 .elements = entry->second,
+                 .node = node,
+                 .reader = node,
+                 .why = "shares its rows among groups, which post their totals on a cleared board",
+                 .is_board = true});
             ir::Shape shape(graph.shape(0).size());
             shape.back().length = entry->second;
             const int zero = append({.op = ir::Op::literal, .type = DataType::INT64}, node);

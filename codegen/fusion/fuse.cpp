@@ -91,7 +91,9 @@ std::map<int, Extent> choose_boards(const FusedGraph& fused, const Target& targe
         const Extent words = board_words({geometry, traits_of(fused.kernels[id]), target});
         for (const int value : fused.groups[id].computed) {
             const ir::Value& own = fused.graph.values[value];
-            if (words != 0 && own.is_reduction() && !own.is_follower()) by_value[value] = words;
+            if (words == 0 || !own.is_reduction()) continue;
+            by_value[value] = words;
+            if (own.op != ir::Op::scan) break;  // the totals of a norm share one
         }
     }
     return by_value;

@@ -79,6 +79,8 @@ private:
             stage = last_stage_ + 2;
             request.reason = "it may replace a number that many kernels read";
         }
+        if (const ir::Spill* spill = graph_.find_spill(output.tensor); spill != nullptr && spill->is_board)
+            stage = -1;
         requests_[stage].push_back(request);
         first_wanted_[output.value] = std::min(first_wanted_[output.value], stage);
         if (!output.is_base) stored_in_[output.value] = std::min(stored_in_[output.value], stage);

@@ -97,6 +97,11 @@ private:
     Place earliest(const ir::Value& value, Place place) {
         const bool is_load = value.op == ir::Op::load;
         if (!is_load && value.op != ir::Op::scatter) return place;
+        const ir::Spill* spill = graph_.find_spill(value.buffer);
+        if (spill != nullptr && spill->is_board) {
+            place.reason = note(spill->reader, spill->why);
+            return place;
+        }
         const int start = place.stage;
         int writer = value.node;
         for (auto [store, end] = stores_.equal_range(value.buffer); store != end; ++store) {
@@ -108,7 +113,6 @@ private:
             writer = output.node;
         }
         if (place.stage == start) return place;
-        const ir::Spill* spill = graph_.find_spill(value.buffer);
         place.reason = !is_load           ? note(writer, "scatters over what an earlier kernel stores")
                        : spill != nullptr ? note(spill->reader, spill->why)
                                           : note(writer, "is a scatter whose result is read");

@@ -134,6 +134,7 @@ struct Spill {
     int reader = 0;
     std::string_view why;    // what the reader does
     bool is_status = false;  // not in the workspace: the word in which the host looks for a fault's code
+    bool is_board = false;   // cleared before all stages, so that no kernel moves for its sake
 };
 
 struct Graph {

@@ -57,8 +57,8 @@ static bool is_board(const Kernel& kernel, const Kernel::Step& step) {
 static Extent least_board_words(const Kernel& kernel) {
     std::optional<Extent> least;
     for (const Kernel::Step& step : kernel.body) {
-        if (!step.is_reduction() || step.is_follower()) continue;
-        if (!step.has_board) return 0;
+        if (step.op == ir::Op::scan && !step.has_board) return 0;
+        if (!step.has_board) continue;
         const Extent& own = kernel.operands[kernel.body[step.operands.back()].source].spill_elements;
         least = least && *least != own ? least_of(*least, own) : own;
     }

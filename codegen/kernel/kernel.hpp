@@ -71,7 +71,7 @@ struct BodyTraits {
     int accumulator_words = 0;  // registers per output of all reductions together
     int most_fields = 1;        // in the total of any one reduction
     bool scans = false;
-    Extent board_words;            // that each of the reductions has
+    Extent board_words;            // of its smallest board
     bool has_wide_values = false;  // any of 64 bits
     bool is_batch_invariant = false;
 };

@@ -25,37 +25,58 @@ bool can_lag(const Problem& problem) {
         geometry.operands, [](const Geometry::Operand& operand) { return !operand.indices.empty(); });
     return problem.target.max_cluster > 1 && body.sweeps == 2 && body.rounds == 1 &&
            !body.is_batch_invariant && body.accumulator_words <= most_total_words && !is_indexed &&
-           geometry.axes[0].is_row &&
-           geometry.axes[0].extent.bound * traffic_of(geometry).narrowest >= 2 * line_bytes &&
-           axes_where(geometry, &Geometry::Axis::is_split).empty() && crossing_operands(geometry).empty();
+           geometry.axes[0].is_row && axes_where(geometry, &Geometry::Axis::is_split).empty() &&
+           crossing_operands(geometry).empty();
 }
 
-std::optional<Schedule> plan(const Problem& problem) {
+/// Rounded, so that a small operand such as the board changes nothing.
+int loaded_bytes(const Geometry& geometry) {
+    return std::max(static_cast<int>(std::lround(traffic_of(geometry).loaded)), 1);
+}
+
+std::optional<Schedule> plan(const Problem& problem, int lanes) {
     if (!can_lag(problem)) return std::nullopt;
     const Geometry& geometry = problem.geometry;
     const std::vector<int> row_axes = axes_where(geometry, &Geometry::Axis::is_row);
     const std::int64_t length = geometry.extent_of(row_axes).bound;
     const double cache = cache_bytes(problem.target);
-    // Rounded, so that a small operand such as the board changes nothing.
-    const int bytes = std::max(static_cast<int>(std::lround(traffic_of(geometry).loaded)), 1);
+    const int bytes = loaded_bytes(geometry);
     if (static_cast<double>(length) * bytes > longest_row * cache) return std::nullopt;
 
     const Schedule alone = plan_reduction(problem);
-    Factors row{usual_lanes / 2, 1, alone.runs[0].factors.vector};
-    if (!is_looped(geometry, alone) || alone.runs[0].axes != row_axes ||
-        row.vector * traffic_of(geometry).narrowest < 8 || row.vector * bytes > 2 * held_bytes)
-        return std::nullopt;
+    Factors row{lanes, 1, alone.runs[0].factors.vector};
     row.unroll = std::max(std::min(held_bytes / bytes, most_held) / row.vector, 1);
-    const auto has_few_groups = [&] { return length <= std::int64_t{most_awaited} * row.lanes * row.span(); };
-    // Small groups overlap one another's merges, which matters where those are long and elements are narrow.
-    if (problem.body.most_fields <= 2 || bytes >= 4 || !has_few_groups()) row.lanes = usual_lanes;
+    if (!is_looped(geometry, alone) || alone.runs[0].axes != row_axes ||
+        length > std::int64_t{most_awaited} * lanes * row.span())
+        return std::nullopt;
 
     Schedule schedule{.kind = "row", .peel = alone.peel, .evicts = true};
     schedule.spare_lag = std::max(static_cast<int>(spare_lag * cache / (bytes * row.span())), 1);
     schedule.add(row_axes, row);
     add_remaining_axes(geometry, schedule);
     const bool is_one_launch = count_groups(geometry, schedule) < problem.target.max_groups / 2;
-    return has_few_groups() && is_one_launch ? std::optional(std::move(schedule)) : std::nullopt;
+    return is_one_launch ? std::optional(std::move(schedule)) : std::nullopt;
+}
+
+/// The best first. Small groups overlap one another's merges, which matters where those are long and elements
+/// are narrow.
+std::vector<Schedule> plans(const Problem& problem) {
+    const bool merges_slowly = problem.body.most_fields > 2 && loaded_bytes(problem.geometry) < 4;
+    std::vector<Schedule> all;
+    for (int lanes = merges_slowly ? usual_lanes / 2 : usual_lanes; lanes <= usual_lanes; lanes *= 2) {
+        if (std::optional<Schedule> schedule = plan(problem, lanes)) all.push_back(*std::move(schedule));
+    }
+    return all;
+}
+
+/// Whether two passes would be slower. They have other schedules for short stretches and narrow accesses.
+bool pays(const Problem& problem, const Schedule& schedule) {
+    const Geometry& geometry = problem.geometry;
+    const Traffic traffic = traffic_of(geometry);
+    const int vector = schedule.runs[0].factors.vector;
+    return traffic.loaded * static_cast<double>(geometry.points()) > cache_bytes(problem.target) &&
+           geometry.axes[0].extent.bound * traffic.narrowest >= 2 * line_bytes &&
+           vector * traffic.narrowest >= 8 && vector * loaded_bytes(geometry) <= 2 * held_bytes;
 }
 
 Size words_for(const Problem& problem, Schedule schedule) {
@@ -70,20 +91,19 @@ Size words_for(const Problem& problem, Schedule schedule) {
 
 std::optional<Schedule> plan_lagged(const Problem& problem) {
     const Extent& board = problem.body.board_words;
-    std::optional<Schedule> schedule = board != 0 ? plan(problem) : std::nullopt;
-    if (!schedule) return schedule;
-    // The board may have been sized for other shapes.
-    const Size words = words_for(problem, *schedule);
-    return words.exact == board || (board.is_constant() && words.bound <= board.constant()) ? schedule
-                                                                                            : std::nullopt;
+    if (board == 0) return std::nullopt;
+    for (Schedule& schedule : plans(problem)) {
+        // The board may have been sized for other shapes.
+        const Size words = words_for(problem, schedule);
+        if (words.exact == board || (board.is_constant() && words.bound <= board.constant()))
+            return std::move(schedule);
+    }
+    return std::nullopt;
 }
 
 Extent lagged_board_words(const Problem& problem) {
-    const double loaded =
-        traffic_of(problem.geometry).loaded * static_cast<double>(problem.geometry.points());
-    if (loaded <= cache_bytes(problem.target)) return 0;  // a second pass finds it all there anyway
-    const std::optional<Schedule> schedule = plan(problem);
-    return schedule ? words_for(problem, *schedule).exact : 0;
+    const std::vector<Schedule> all = plans(problem);
+    return !all.empty() && pays(problem, all[0]) ? words_for(problem, all[0]).exact : 0;
 }
 
 }  // namespace hipfuse

@@ -89,7 +89,8 @@ inline constexpr int ticket_words = 16;
 
 Schedule choose_schedule(const Problem& problem);
 
-/// The 64-bit words of the board that each of the kernel's reductions needs; 0 if it is better off without.
+/// The 64-bit words of the board that a norm needs, or each of a kernel's scans; 0 if it is better off
+/// without.
 Extent board_words(const Problem& problem);
 
 /// Has every other large step of a graph run backward, so that each starts on what is still in cache.

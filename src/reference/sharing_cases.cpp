@@ -103,6 +103,7 @@ Case log_softmax() {
 }
 
 }  // namespace
+
 std::vector<Case> sharing_cases() {
     const std::vector<Dims> taps{{0, 0}, {0, 1}, {0, 2}, {0, 3}};
     const std::vector<Dims> cross{{0, 1}, {1, 0}, {1, 1}, {1, 2}, {2, 1}};

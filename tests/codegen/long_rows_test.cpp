@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "codegen/compile.hpp"
+#include "src/reference/cases.hpp"
 #include "src/reference/graph_builder.hpp"
 #include "tests/catch.hpp"
 
@@ -38,6 +39,33 @@ TEST_CASE("a second sweep lags only where the cache keeps a row, but not all row
     CHECK_FALSE(lags({8, 1 << 20}));
     CHECK_FALSE(lags({4, 1 << 24}));
     CHECK_FALSE(lags({64, 1 << 20}, "gfx942"));
+}
+
+TEST_CASE("a board takes nothing out of its norm's kernel") {
+    GraphBuilder builder;
+    const Dims dims{32, 1 << 20};
+    const int sum =
+        builder.apply(M::ADD, {builder.input(T::BFLOAT16, dims), builder.input(T::BFLOAT16, dims)});
+    builder.output(builder.apply(M::IDENTITY, {sum}, T::BFLOAT16));
+    builder.output(builder.apply(M::DIV, {sum, builder.reduce(R::NORM2, sum, {32, 1})}, T::BFLOAT16));
+    const Program program = compiled(builder);
+    REQUIRE(program.kernels.size() == 2);
+    CHECK(program.kernels[0].report.bytes_read == 0);
+    CHECK_THAT(program.kernels[1].report.schedule, Contains("lags"));
+}
+
+TEST_CASE("smaller shapes of a lagging norm lag too, with odd lengths as well") {
+    GraphBuilder builder;
+    const int x = builder.input(T::BFLOAT16, {64, 8, 40'000});
+    builder.output(builder.apply(M::DIV, {x, builder.reduce(R::AMAX, x, {1, 8, 1})}, T::BFLOAT16));
+    const GraphSpec graph = reference::with_smaller_shapes({builder.graph()}, 0).graph;
+    const ShapeCompiler compiler(graph, gpu_target("sm_90"));
+    for (const std::int64_t length : {32'000, 39'999}) {
+        Dims values = compiler.matcher().declared().values;
+        std::ranges::replace(values, std::int64_t{40'000}, length);
+        const ShapedProgram program = compiler.program_for(compiler.matcher().at(values, false).value());
+        CHECK_THAT(program.kernels.back().source->text, Contains("hf::await_entries<"));
+    }
 }
 
 TEST_CASE("beside a lagging sweep, a row's result may replace only what that sweep does not read") {

@@ -53,9 +53,11 @@ Case wide_fields(std::int64_t length) {
     return {builder.graph()};
 }
 
+/// With a residual, which the second sweep stores as well.
 Case less_the_greatest(std::int64_t length) {
     GraphBuilder builder("less_the_greatest");
-    const int x = builder.input(T::FLOAT, {rows, length});
+    const int x = builder.output(builder.apply(
+        M::ADD, {builder.input(T::HALF, {rows, length}), builder.input(T::HALF, {rows, length})}));
     builder.output(builder.apply(M::SUB, {x, builder.reduce(R::MAX, x, {rows, 1})}));
     return {builder.graph()};
 }
