@@ -31,8 +31,10 @@ public:
         for (const Kernel::Store& store : kernel_.stores) {
             const Kernel::Operand& operand = kernel_.operands[store.operand];
             const bool is_per_row = kernel_.row_axes != 0 && (operand.axes & kernel_.row_axes) == 0;
+            const bool is_early = context.variant.stash.frees_inputs && is_ready_at_once(kernel_, store);
             (operand.is_partial ? partial_stores_
              : is_per_row       ? row_stores_
+             : is_early         ? early_stores_
                                 : element_stores_)
                 .push_back(store);
         }
@@ -237,6 +239,7 @@ private:
             if (context_.variant.interleaves) compute_in_step(roots);
             totals.add_tile();
             stash.save(sweep);
+            if (sweep == 0) store_tile(context_, values_, loads_, early_stores_);
             if (!is_last) return;
             partials.add_tile();
             store_tile(context_, values_, loads_, element_stores_);
@@ -255,6 +258,7 @@ private:
     RunMask banked_;
     std::vector<int> all_roots_;
     std::vector<Kernel::Store> element_stores_;
+    std::vector<Kernel::Store> early_stores_;  // of elements, in the first sweep
     std::vector<Kernel::Store> row_stores_;
     std::vector<Kernel::Store> partial_stores_;
 };

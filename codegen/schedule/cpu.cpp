@@ -49,9 +49,10 @@ int narrowest_streamed(const Problem& problem, int pack) {
         std::ranges::count_if(problem.geometry.operands, [&](const Geometry::Operand& operand) {
             return operand.is_written && is_heavy(problem.geometry, operand);
         });
-    return outputs == 1 && problem.body.costliest_step <= 2 && traffic_of(problem.geometry).per_point() >= 6
-               ? 2
-               : 4;
+    const double bytes = traffic_of(problem.geometry).per_point();
+    const bool is_bare = outputs == 1 && problem.body.costliest_step <= 2 && bytes >= 6;
+    const bool has_output_in_each_sweep = outputs == 2 && problem.body.sweeps > 1 && bytes >= 8;
+    return is_bare || has_output_in_each_sweep ? 2 : 4;
 }
 
 /// The hardware runs far enough ahead by itself where a line takes very few instructions, or very many.

@@ -51,8 +51,34 @@ void add_shares(Division& division, int run, int elements, int equal_numerators,
     }
 }
 
+/// Whether the rest of the kernel, given this step and without the stores that are ready at once, loads
+/// nothing that one of those might replace.
+bool frees_inputs(const Kernel& kernel, int kept) {
+    std::vector<bool> is_needed(kernel.body.size());
+    for (const Kernel::Step& step : kernel.body) {
+        if (!step.is_reduction() || (step.op == Op::reduce && step.sweep == 1)) continue;
+        for (const int term : step.terms()) is_needed[term] = true;
+    }
+    for (const Kernel::Store& store : kernel.stores) {
+        if (!is_ready_at_once(kernel, store)) is_needed[store.step] = true;
+    }
+    const ir::AxisMask all = ir::varying_axes(kernel.domain);
+    for (int id = static_cast<int>(kernel.body.size()); id-- > 0;) {
+        const Kernel::Step& step = kernel.body[id];
+        if (!is_needed[id] || id == kept || step.is_reduction()) continue;
+        if (step.op == Op::load && (step.axes == all || !step.operands.empty())) return false;
+        for (const int operand : step.operands) is_needed[operand] = true;
+    }
+    return true;
+}
+
 }  // namespace
 
+bool is_ready_at_once(const Kernel& kernel, const Kernel::Store& store) {
+    const Kernel::Operand& operand = kernel.operands[store.operand];
+    return kernel.body[store.step].sweep == 0 && operand.axes == ir::varying_axes(kernel.domain) &&
+           !operand.is_partial && !operand.is_status && operand.indices.empty();
+}
 RunMask reduced_runs(const Kernel& kernel, const Variant& variant, int step) {
     const Kernel::Step& own = kernel.body[step];
     RunMask runs = 0;
@@ -91,14 +117,18 @@ Stash choose_stash(const Kernel& kernel, const Variant& variant, int tiles) {
     }
     Stash stash;
     int best = least_stash_saving - 1;
+    const bool has_ready_store = std::ranges::any_of(
+        kernel.stores, [&](const Kernel::Store& store) { return is_ready_at_once(kernel, store); });
     for (int step = 0; step < std::ssize(kernel.body); ++step) {
         if (uses[step] < 2 || !has_run(varies[step], 0)) continue;
         int cost = 0;
         for (const int part : needed_by(kernel, {step}))
             cost += has_run(varies[part], 0) ? ir::cost_of(kernel.body[part]) : 0;
-        if (cost * (uses[step] - 1) <= best) continue;
-        best = cost * (uses[step] - 1);
-        stash = {step, first[step], tiles};
+        const bool frees = has_ready_store && first[step] == 0 && frees_inputs(kernel, step);
+        const int saving = cost * (uses[step] - 1) + (frees ? least_stash_saving : 0);
+        if (saving <= best) continue;
+        best = saving;
+        stash = {step, first[step], tiles, frees};
     }
     return stash;
 }

@@ -13,6 +13,9 @@ RunMask reduced_runs(const Kernel& kernel, const Variant& variant, int step);
 /// For each step, the runs along which it may vary.
 std::vector<RunMask> varying_runs(const Kernel& kernel, const Variant& variant);
 
+/// Whether a store covers the row, and waits for no reduction.
+bool is_ready_at_once(const Kernel& kernel, const Kernel::Store& store);
+
 /// The value whose keeping saves the most, if any saves enough. A row has at most `tiles` tiles.
 Stash choose_stash(const Kernel& kernel, const Variant& variant, int tiles);
 

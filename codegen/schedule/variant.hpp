@@ -88,6 +88,9 @@ struct Stash {
     int step = -1;
     int sweep = 0;  // that computes it
     int tiles = 0;  // the most in a row
+    // Later sweeps then read no input, so outputs that wait for no reduction are stored in the first. That
+    // keeps reads and writes under way together.
+    bool frees_inputs = false;
     bool operator==(const Stash&) const = default;
 };
 

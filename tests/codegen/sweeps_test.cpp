@@ -1,4 +1,4 @@
-// The plans of norms and losses whose rows do not stay on chip.
+// The plans of norms and losses that sweep a row more than once.
 #include <algorithm>
 
 #include "codegen/compile.hpp"
@@ -92,6 +92,20 @@ TEST_CASE("only the last sweep over a long row lets the cache drop it") {
     const std::string source = compiled(builder).kernels.at(0).source.text;
     CHECK(source.rfind("hf::load<8>(") < source.find("hf::load<8, true>("));
     CHECK_THAT(source, Contains("hf::load<8, true>("));
+}
+
+TEST_CASE("a CPU stores a residual sum in the first sweep, unless a later one reads an input") {
+    const auto stores_early = [](bool reads_again) {
+        GraphBuilder builder;
+        const int x = builder.input(T::FLOAT, {64, 4096});
+        const int sum = builder.output(builder.apply(M::ADD, {x, builder.input(T::FLOAT, {64, 4096})}));
+        const int scaled = builder.apply(M::MUL, {sum, builder.reduce(R::AMAX, sum, {64, 1})});
+        builder.output(builder.apply(M::SUB, {scaled, reads_again ? x : sum}));
+        const std::string source = compile_graph(builder.graph(), cpu_target(32)).kernels.at(0).source.text;
+        return source.find("hf::store_values(") < source.find("hf::combine_pack<");
+    };
+    CHECK(stores_early(false));
+    CHECK_FALSE(stores_early(true));
 }
 
 TEST_CASE("an exponential is rough only if nothing but its sum needs it") {
