@@ -35,7 +35,7 @@ std::int64_t setting(const char* variable, std::int64_t usual) {
 }
 
 std::filesystem::path failure_folder() {
-    const std::string chosen = environment("HIPFUSE_TEST_FAILURE_DIR");
+    std::string chosen = environment("HIPFUSE_TEST_FAILURE_DIR");
     if (!chosen.empty()) return chosen;
     return std::filesystem::temp_directory_path() / fmt::format("hipfuse-failures-{}", getpid());
 }

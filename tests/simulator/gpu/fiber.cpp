@@ -38,7 +38,7 @@ void Fiber::start(void (*body)()) {
     constexpr int saved_registers = 6;
     // Staggered, or the tops of all stacks would compete for the same few lines of the cache.
     const std::size_t stagger = reinterpret_cast<std::uintptr_t>(stack_) / stack_bytes % 251 * 64;
-    void** top = static_cast<void**>(stack_) + (stack_bytes - stagger) / sizeof(void*);
+    auto** top = reinterpret_cast<void**>(static_cast<char*>(stack_) + stack_bytes - stagger);
     *--top = nullptr;  // in place of a return address, which keeps the body's frame aligned
     *--top = reinterpret_cast<void*>(body);
     own_ = static_cast<void*>(top - saved_registers);
