@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch._inductor.output_code import OutputCode
+from torch._subclasses.fake_tensor import unset_fake_temporarily
 
 from hipfuse._backend import capture, products, regions, simplify, support, tensors, updates
 from hipfuse._backend.ir import Graph, Node
@@ -136,7 +137,8 @@ class Compiled(OutputCode):  # type: ignore[misc]
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
-        _Pickler(file).dump((self._graph, self._settings))
+        with unset_fake_temporarily():  # a GPU's constant is really copied to the host
+            _Pickler(file).dump((self._graph, self._settings))
         return _loaded, (file.getvalue(),)
 
     def prepare_for_serialization(self) -> None:
@@ -150,4 +152,6 @@ class Compiled(OutputCode):  # type: ignore[misc]
 
 
 def _loaded(data: bytes) -> Compiled:
-    return Compiled(*pickle.loads(data))
+    with unset_fake_temporarily():
+        graph, settings = pickle.loads(data)
+    return Compiled(graph, settings)
